@@ -1,0 +1,52 @@
+"""Fixtures and markers for the whole suite."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("support")
+
+from support import ROOT, LibraryBuilder  # noqa: E402
+
+STAND_IN_NAME = "Stand-in GPU"  # What tests/fake_cuda calls its devices.
+
+MARKERS = {
+    "gpu": "needs a GPU, or the stand-in driver of tests/fake_cuda",
+    "real_gpu": "needs a real GPU: the stand-in driver will not do",
+    "stand_in": "needs the stand-in driver, to count or fail driver calls",
+}
+
+
+def pytest_configure(config):
+    for name, meaning in MARKERS.items():
+        config.addinivalue_line("markers", f"{name}: {meaning}")
+
+
+def pytest_runtest_setup(item):
+    needs = {marker.name for marker in item.iter_markers()} & MARKERS.keys()
+    if not needs:
+        return
+    import graphrt
+
+    device = graphrt.cuda(0)
+    is_stand_in = device.exist and device.device_name == STAND_IN_NAME
+    if "stand_in" in needs and not is_stand_in:
+        pytest.skip("needs the stand-in driver (test_stand_in.py runs it)")
+    if not device.exist or ("real_gpu" in needs and is_stand_in):
+        pytest.skip("needs an NVIDIA GPU")
+
+
+@pytest.fixture(scope="session")
+def build_library(tmp_path_factory):
+    """`build_library("name.c", blob=..., flags=...)` gives the path of a shared library."""
+    return LibraryBuilder(tmp_path_factory.mktemp("libraries"))
+
+
+@pytest.fixture(scope="session")
+def corpus():
+    """The folder of real graphs and pictures, which is not part of the repository."""
+    folder = Path(os.environ.get("GRAPHRT_CORPUS", ROOT.parent / "shared" / "corpus"))
+    if not folder.is_dir():
+        pytest.skip("needs GRAPHRT_CORPUS, a folder with graphs/ and yolox/")
+    return folder
