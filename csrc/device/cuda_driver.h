@@ -1,0 +1,83 @@
+// The CUDA driver, opened at first use. Every entry point used here exists from CUDA 10.2 on, and
+// the types are declared here, so building needs no toolkit.
+#ifndef GRT_DEVICE_CUDA_DRIVER_H
+#define GRT_DEVICE_CUDA_DRIVER_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "base/status.h"
+#include "device/device.h"
+
+// The values of CUresult that graphrt tells apart.
+enum {
+  GRT_CU_SUCCESS = 0,
+  GRT_CU_OUT_OF_MEMORY = 2,
+};
+
+// X(exported name, parameters). Each returns a CUresult. Handles and device addresses are void *.
+// clang-format off
+#define GRT_CUDA_ENTRY_POINTS(X)                                                                  \
+  X(cuInit, (unsigned flags))                                                                     \
+  X(cuDriverGetVersion, (int *version))                                                           \
+  X(cuGetErrorName, (int result, const char **name))                                              \
+  X(cuGetErrorString, (int result, const char **meaning))                                         \
+  X(cuDeviceGetCount, (int *count))                                                               \
+  X(cuDeviceGet, (int *device, int ordinal))                                                      \
+  X(cuDeviceGetName, (char *name, int size, int device))                                          \
+  X(cuDeviceGetAttribute, (int *value, int attribute, int device))                                \
+  X(cuDeviceTotalMem_v2, (size_t *bytes, int device))                                             \
+  X(cuDevicePrimaryCtxRetain, (void **context, int device))                                       \
+  X(cuCtxPushCurrent_v2, (void *context))                                                         \
+  X(cuCtxPopCurrent_v2, (void **context))                                                         \
+  X(cuMemAlloc_v2, (void **data, size_t bytes))                                                   \
+  X(cuMemFree_v2, (void *data))                                                                   \
+  X(cuMemsetD8Async, (void *data, unsigned char value, size_t bytes, grt_stream stream))          \
+  X(cuMemcpyHtoD_v2, (void *to, const void *from, size_t bytes))                                  \
+  X(cuMemcpyDtoH_v2, (void *to, const void *from, size_t bytes))                                  \
+  X(cuMemcpyDtoDAsync_v2, (void *to, const void *from, size_t bytes, grt_stream stream))          \
+  X(cuStreamCreate, (grt_stream *stream, unsigned flags))                                         \
+  X(cuStreamDestroy_v2, (grt_stream stream))                                                      \
+  X(cuStreamSynchronize, (grt_stream stream))                                                     \
+  X(cuStreamWaitEvent, (grt_stream stream, void *event, unsigned flags))                          \
+  X(cuEventCreate, (void **event, unsigned flags))                                                \
+  X(cuEventRecord, (void *event, grt_stream stream))                                              \
+  X(cuEventDestroy_v2, (void *event))                                                             \
+  X(cuModuleLoadDataEx, (void **module, const void *image, unsigned count, int *options,          \
+                         void **values))                                                          \
+  X(cuModuleUnload, (void *module))                                                               \
+  X(cuModuleGetFunction, (void **function, void *module, const char *name))                       \
+  X(cuModuleGetGlobal_v2, (void **data, size_t *bytes, void *module, const char *name))           \
+  X(cuFuncSetAttribute, (void *function, int attribute, int value))                               \
+  X(cuLaunchKernel, (void *function, unsigned grid_x, unsigned grid_y, unsigned grid_z,           \
+                     unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes, \
+                     grt_stream stream, void **parameters, void **extra))                         \
+  X(cuStreamBeginCapture_v2, (grt_stream stream, int mode))                                       \
+  X(cuStreamEndCapture, (grt_stream stream, void **graph))                                        \
+  X(cuGraphInstantiate, (grt_recording *executable, void *graph, void **failed_node, char *log,   \
+                         size_t log_size))                                                        \
+  X(cuGraphLaunch, (grt_recording executable, grt_stream stream))                                 \
+  X(cuGraphDestroy, (void *graph))                                                                \
+  X(cuGraphExecDestroy, (grt_recording executable))
+// clang-format on
+
+typedef struct {
+// NOLINTNEXTLINE(bugprone-macro-parentheses): the arguments are a name and a parameter list.
+#define GRT_CUDA_DECLARE(name, parameters) int(*name) parameters;
+  GRT_CUDA_ENTRY_POINTS(GRT_CUDA_DECLARE)
+#undef GRT_CUDA_DECLARE
+} grt_cuda_driver;
+
+// Opens and starts libcuda.so.1, or the library that GRAPHRT_CUDA_DRIVER names. Thread-safe. After
+// a failure the next call tries again.
+GRT_MUST_USE grt_status grt_cuda_driver_open(const grt_cuda_driver **out_driver);
+
+// Fails if the driver must not be called: in a child forked after it started, or during exit.
+GRT_MUST_USE grt_status grt_cuda_driver_usable(void);
+
+// Turns a CUresult into a status that says "<action> failed" with the driver's name and meaning
+// for it. Faults that end a context give GRT_DEVICE_LOST.
+GRT_MUST_USE grt_status grt_cuda_status(const grt_cuda_driver *driver, int result,
+                                        const char *action);
+
+#endif

@@ -1,0 +1,37 @@
+// Temporary memory for one operator at a time, on one thread and one stream.
+//
+// It is a stack that grows to the deepest use it has seen. So from an executor's second run on
+// nothing is allocated, and the same requests get the same addresses, as replay needs.
+#ifndef GRT_DEVICE_SCRATCH_H
+#define GRT_DEVICE_SCRATCH_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "base/status.h"
+#include "device/tensor.h"
+
+// Zero it and set `device`.
+typedef struct {
+  grt_device *device;
+  bool frozen;  // while set, a request that needs more memory fails
+  grt_storage *stack;
+  size_t stack_size;
+  size_t deepest;
+  struct grt_lease *leases;
+  size_t lease_count;
+  size_t lease_capacity;
+} grt_scratch;
+
+// Aligned to GRT_ALIGNMENT, with undefined contents. Never NULL, even for 0 bytes.
+GRT_MUST_USE grt_status grt_scratch_take(grt_scratch *scratch, size_t bytes, void **out_data);
+
+// In any order. Work already queued may still use the memory.
+GRT_MUST_USE grt_status grt_scratch_give_back(grt_scratch *scratch, void *data);
+
+// Ends an operator: takes back all that is still out, and grows the stack if it was too small.
+GRT_MUST_USE grt_status grt_scratch_reset(grt_scratch *scratch);
+
+void grt_scratch_release(grt_scratch *scratch);
+
+#endif

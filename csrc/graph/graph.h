@@ -1,0 +1,60 @@
+// A computation with static shapes, as plain data: values, and the nodes that compute them.
+#ifndef GRT_GRAPH_GRAPH_H
+#define GRT_GRAPH_GRAPH_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "base/memory.h"
+#include "base/status.h"
+#include "device/view.h"
+
+typedef struct {
+  // dtype, rank and shape. place.type is GRT_CPU, GRT_CUDA, or 0 for the executor's first device.
+  grt_view view;
+  // Values with one number share memory, each from its start. Less than the graph's value count.
+  size_t storage;
+} grt_value;
+
+typedef enum {
+  GRT_NODE_CALL,   // runs an operator
+  GRT_NODE_ALIAS,  // does nothing: its outputs are what their storage already holds
+  GRT_NODE_COPY,   // copies its input to its output, which may be on another device
+} grt_node_kind;
+
+typedef struct {
+  grt_node_kind kind;
+  const char *name;
+  const char *function;  // for GRT_NODE_CALL
+  bool flatten;          // the operator sees each tensor as rank 1
+  size_t input_count;
+  size_t operand_count;
+  const size_t *operands;  // values: the inputs, then the outputs
+} grt_node;
+
+// An input or output of the graph.
+typedef struct {
+  const char *name;
+  size_t value;
+} grt_port;
+
+typedef struct {
+  grt_arena arena;  // holds all that the graph points to
+  grt_value *values;
+  size_t value_count;
+  grt_node *nodes;  // in the order they run
+  size_t node_count;
+  grt_port *inputs;  // weights too
+  size_t input_count;
+  grt_port *outputs;
+  size_t output_count;
+} grt_graph;
+
+// Checks that running the graph stays inside its memory and reads only what was meant: indices,
+// sizes, order, and that no value is overwritten while it is needed. Fails with GRT_BAD_FILE.
+GRT_MUST_USE grt_status grt_graph_check(const grt_graph *graph);
+
+// Leaves the graph zeroed, which is the empty graph.
+void grt_graph_release(grt_graph *graph);
+
+#endif

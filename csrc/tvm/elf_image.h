@@ -1,0 +1,49 @@
+// Reads and edits a shared library in memory, without loading it. The bytes are untrusted.
+#ifndef GRT_TVM_ELF_IMAGE_H
+#define GRT_TVM_ELF_IMAGE_H
+
+#include <elf.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/bytes.h"
+#include "base/status.h"
+
+typedef struct {
+  Elf64_Rela *items;
+  size_t count;
+} grt_elf_relocations;
+
+// Points into the image.
+typedef struct {
+  uint8_t *image;
+  size_t size;
+  const Elf64_Phdr *segments;
+  size_t segment_count;
+  Elf64_Dyn *dynamic;
+  size_t dynamic_count;
+  Elf64_Sym *symbols;  // the dynamic ones
+  size_t symbol_count;
+  const char *strings;
+  size_t strings_size;
+  grt_elf_relocations relocations[2];  // of data, and of calls
+} grt_elf;
+
+// `image` is 8-byte aligned. Fails with GRT_BAD_FILE, saying what the file is instead, unless it is
+// a whole shared library for this processor.
+GRT_MUST_USE grt_status grt_elf_read(uint8_t *image, size_t size, grt_elf *out_elf);
+
+const char *grt_elf_symbol_name(const grt_elf *elf, const Elf64_Sym *symbol);
+
+// The file's bytes from a link-time address to the end of its segment. Empty if there are none.
+grt_bytes grt_elf_bytes_at(const grt_elf *elf, uint64_t address);
+
+// Edits the image so that each import for which `find` gives an address is bound to that address,
+// whatever else the process exports. The image must then be loaded with RTLD_NOW.
+void grt_elf_bind_imports(grt_elf *elf, uintptr_t (*find)(const char *name));
+
+// Edits the image so that it no longer needs the libraries whose file names start with `prefix`.
+void grt_elf_drop_needed(grt_elf *elf, const char *prefix);
+
+#endif

@@ -1,0 +1,29 @@
+// A library's CUDA kernels, as the packed functions that its host code calls.
+#ifndef GRT_TVM_KERNEL_SET_H
+#define GRT_TVM_KERNEL_SET_H
+
+#include <stdbool.h>
+
+#include "base/status.h"
+#include "device/device.h"
+#include "tvm/blob.h"
+#include "tvm/function.h"
+
+// Thread-safe.
+typedef struct grt_tvm_kernel_set grt_tvm_kernel_set;
+
+// Checks the kernels' signatures, and touches no GPU. `code` may be NULL and must outlive the set.
+GRT_MUST_USE grt_status grt_tvm_kernel_set_create(const grt_tvm_cuda_code *code,
+                                                  grt_tvm_kernel_set **out_set);
+void grt_tvm_kernel_set_release(grt_tvm_kernel_set *set);  // accepts NULL
+
+// Loads the code on a GPU, once. A function can be called only in a context whose GPU has it.
+GRT_MUST_USE grt_status grt_tvm_kernel_set_load(grt_tvm_kernel_set *set, grt_device *gpu);
+
+// The function of that name, or NULL.
+const grt_tvm_function *grt_tvm_kernel_set_find(const grt_tvm_kernel_set *set, const char *name);
+
+// Whether some kernel is named after that operator, which was then compiled for a GPU.
+bool grt_tvm_kernel_set_serves(const grt_tvm_kernel_set *set, const char *operator_name);
+
+#endif

@@ -1,0 +1,30 @@
+// A library that TVM compiled, loaded as a private copy. Loading runs its code.
+#ifndef GRT_TVM_LIBRARY_H
+#define GRT_TVM_LIBRARY_H
+
+#include <stdbool.h>
+
+#include "base/status.h"
+#include "tvm/blob.h"
+#include "tvm/function.h"
+#include "tvm/kernel_set.h"
+
+// Thread-safe once loaded.
+typedef struct grt_tvm_library grt_tvm_library;
+
+// The file is not needed afterwards. Failures name `path`.
+GRT_MUST_USE grt_status grt_tvm_library_load(const char *path, grt_tvm_library **out_library);
+grt_tvm_library *grt_tvm_library_retain(grt_tvm_library *library);
+void grt_tvm_library_release(grt_tvm_library *library);  // accepts NULL
+
+// These live as long as the library.
+const grt_tvm_factory *grt_tvm_library_factories(const grt_tvm_library *library);
+grt_tvm_kernel_set *grt_tvm_library_kernels(const grt_tvm_library *library);
+
+// The library's own function of that name, or NULL.
+grt_tvm_entry grt_tvm_library_entry(const grt_tvm_library *library, const char *name);
+
+// False if no operator in it was compiled for a GPU.
+bool grt_tvm_library_may_use_gpu(const grt_tvm_library *library);
+
+#endif

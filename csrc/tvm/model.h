@@ -1,0 +1,30 @@
+// Joins a library, a graph and weights into an executor.
+#ifndef GRT_TVM_MODEL_H
+#define GRT_TVM_MODEL_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "base/bytes.h"
+#include "base/status.h"
+#include "base/text.h"
+#include "graph/executor.h"
+#include "tvm/library.h"
+#include "tvm/params.h"
+
+// Checks the graph, finds its operators and loads their device code, so that those errors come now.
+// The executor retains `library`. `places` and `allow_replay` are as in graph/.
+GRT_MUST_USE grt_status grt_tvm_executor_create(grt_tvm_library *library, grt_bytes graph_json,
+                                                const grt_place *places, size_t place_count,
+                                                bool allow_replay, grt_executor **out_executor);
+
+// Copies weights into the inputs of the same names. All are checked before any is copied. Those
+// that the graph lacks are skipped, and listed in `out_skipped`.
+GRT_MUST_USE grt_status grt_tvm_executor_load(grt_executor *executor, const grt_tvm_params *params,
+                                              grt_text *out_skipped);
+
+// TVM_NUM_THREADS, else OMP_NUM_THREADS, else the number of cores. It reads the environment, which
+// no other thread may be changing.
+int grt_tvm_thread_count(void);
+
+#endif
