@@ -1,0 +1,53 @@
+# Every target does its own set-up, in .venv. `make help` lists them.
+
+PYTHON ?= python3
+VENV ?= .venv
+JOBS ?= $(shell nproc)
+# A working copy compiles CUDA for this machine alone; `pip install .` compiles it for all.
+export GRAPHRT_CUDA_ARCHS ?= native
+
+VENV_PYTHON := $(abspath $(VENV))/bin/python
+# Makes that run at the same time take turns at the environment.
+PIP_INSTALL := flock $(VENV) $(VENV_PYTHON) -m pip install --quiet --disable-pip-version-check
+MAKEFLAGS += --no-print-directory
+
+.DELETE_ON_ERROR:
+.PHONY: help demo test test-peers test-c build check format clean
+
+help:  ## List the targets
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 12
+
+demo: $(VENV)/with-pictures build  ## Run a detector on a picture; the results go to build/demo/
+	$(MAKE) -C examples PYTHON=$(VENV_PYTHON)
+	$(VENV_PYTHON) examples/detect.py
+
+test: $(VENV)/with-test build  ## Run the Python tests; ARGS='-k name' goes to pytest
+	$(VENV_PYTHON) -m pytest $(ARGS)
+
+test-peers: $(VENV)/with-test build  ## Compare with the real TVM that GRAPHRT_TVM_PYTHON imports
+	$(VENV_PYTHON) -m pytest tests/peers $(ARGS)
+
+test-c:  ## Run the C tests under ASan and UBSan; ONLY='json sort' picks some
+	@$(MAKE) -f tests/c/tests.mk -j$(JOBS)
+
+build: $(VENV)/created  ## Compile the extension in place, as far as it has changed
+	@$(VENV_PYTHON) setup.py --quiet build_ext --inplace --parallel $(JOBS)
+
+check: $(VENV)/with-lint build  ## Check format, lint, types, compiler warnings and layering
+	@$(MAKE) -f tools/lint.mk -j$(JOBS) --keep-going --output-sync PYTHON=$(VENV_PYTHON) check
+
+format: $(VENV)/with-lint  ## Format all Python, C and CUDA
+	@$(MAKE) -f tools/lint.mk PYTHON=$(VENV_PYTHON) format
+
+clean:  ## Remove all that was built, except .venv
+	rm -rf build dist python/graphrt/*.so .mypy_cache .pytest_cache .ruff_cache
+
+$(VENV)/created:
+	mkdir -p $(VENV) && flock $(VENV) $(PYTHON) -m venv $(VENV)
+	$(PIP_INSTALL) 'pip>=21.3' 'setuptools>=64' wheel numpy
+	@touch $@
+
+# The package, editable, with one of its extras. Building first shows the progress that pip hides.
+$(VENV)/with-%: pyproject.toml | build
+	$(PIP_INSTALL) --no-build-isolation --editable '.[$*]'
+	@touch $@
