@@ -23,6 +23,8 @@ C_FLAGS = ["-std=c11", "-O2", "-D_GNU_SOURCE", "-ffp-contract=off", "-pthread", 
 CUDA_FLAGS = ["-std=c++17", "-O2"]
 SHARED_OBJECT_FLAGS = ["-fPIC", "-fvisibility=hidden"]
 INCLUDES = ["-Icsrc", "-I."]
+# As Python defines it from 3.9 on. That of 3.8 would leave the module's entry point hidden.
+MODULE_INIT = '-DPyMODINIT_FUNC=__attribute__((visibility("default"))) PyObject *'
 EXPORTS = Path("tools/exports.map")
 
 
@@ -38,7 +40,7 @@ def c_steps(cc, with_cuda):
         flags.append("-DGRT_WITH_CUDA_KERNELS")
     core = incremental.Compiler([*cc, *flags])
     binding = incremental.Compiler(
-        [*cc, *flags],
+        [*cc, *flags, MODULE_INIT],
         libraries={
             f"Python {sys.version} {sys.abiflags}": sysconfig.get_path("include"),
             f"NumPy {numpy.__version__}": numpy.get_include(),
