@@ -1,0 +1,22 @@
+// The table through which C code reaches the CUDA launchers, which a build may lack.
+#ifndef GRT_KERNELS_CUDA_LAUNCHERS_H
+#define GRT_KERNELS_CUDA_LAUNCHERS_H
+
+#include "kernels/scan.h"
+#include "kernels/sort.h"
+
+// Each entry is the function of the same name with grt_cuda_ in front.
+typedef struct {
+  grt_launch_result (*sort_scratch)(const grt_sort_problem *sort, size_t *out_size);
+  grt_launch_result (*sort)(const grt_sort_problem *sort, void *scratch, void *stream);
+  grt_launch_result (*sort_by_key_scratch)(const grt_sort_by_key_problem *sort, size_t *out_size);
+  grt_launch_result (*sort_by_key)(const grt_sort_by_key_problem *sort, void *scratch,
+                                   void *stream);
+  size_t (*scan_scratch)(const grt_scan_problem *scan);
+  grt_launch_result (*scan)(const grt_scan_problem *scan, void *scratch, void *stream);
+} grt_launchers;
+
+// NULL in a build without nvcc.
+const grt_launchers *grt_cuda_launchers(void);
+
+#endif
