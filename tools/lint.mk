@@ -9,6 +9,7 @@ PASSED := build/lint
 WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla -Wstrict-prototypes -Werror
 # Tests hold libraries whose functions are found by name, and so have no header.
 $(PASSED)/csrc/% $(PASSED)/kernels/%: WARNINGS += -Wmissing-prototypes
+$(PASSED)/tests/%: C_FLAGS += -Iexamples -Itests/models
 $(PASSED)/csrc/binding/%: C_FLAGS += $(shell $(PYTHON) -c 'import numpy, sysconfig; \
   print("-isystem", sysconfig.get_path("include"), "-isystem", numpy.get_include())')
 

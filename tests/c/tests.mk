@@ -10,17 +10,20 @@ ONLY ?= $(patsubst tests/c/test_%.c,%,$(sort $(wildcard tests/c/test_*.c)))
 
 comma := ,
 OUT := build/test-c/$(notdir $(firstword $(CC)))-$(subst $(comma),-,$(SANITIZERS))
-FLAGS := $(C_FLAGS) -O1 -g -Wall -fno-omit-frame-pointer -fsanitize=$(SANITIZERS) \
+FLAGS := $(C_FLAGS) -O1 -g -Wall -Werror -fno-omit-frame-pointer -fsanitize=$(SANITIZERS) \
   -fno-sanitize-recover=all
+# support.c makes allocations fail on request.
+WRAPPED := malloc calloc realloc aligned_alloc posix_memalign
 
 SHARED := $(filter-out csrc/binding/% tests/c/test_%,$(shell find csrc kernels tests/c -name '*.c'))
 SHARED_OBJECTS := $(SHARED:%.c=$(OUT)/%.o)
 PROGRAMS := $(ONLY:%=$(OUT)/tests/c/test_%)
+LIBRARIES := $(addprefix $(OUT)/tests/c/,llvm.so c_back_end.so cuda_model.so fake_cuda.so)
 
 .PHONY: run
 .DELETE_ON_ERROR:
 
-run: $(PROGRAMS)
+run: $(PROGRAMS) $(LIBRARIES)
 	@UBSAN_OPTIONS=print_stacktrace=1 tests/c/run.sh $(PROGRAMS)
 
 # From an archive, a program takes only what it uses.
@@ -28,11 +31,21 @@ $(OUT)/shared.a: $(SHARED_OBJECTS)
 	@rm -f $@ && $(AR) qcs $@ $^
 
 $(PROGRAMS): %: %.o $(OUT)/shared.a
-	@$(CC) $(FLAGS) -o $@ $^ -ldl -lm
+	@$(CC) $(FLAGS) -o $@ $^ $(WRAPPED:%=-Wl,--wrap=%) -ldl -lm
 
 $(OUT)/%.o: %.c tests/c/tests.mk tools/c_flags.mk
 	@echo "compiling $<"
 	@mkdir -p $(@D)
 	@$(CC) $(FLAGS) -MMD -MP -c -o $@ $<
+
+# What the tests load. Like real models and the real driver, these are built without sanitizers.
+$(OUT)/tests/c/llvm.so $(OUT)/tests/c/c_back_end.so: tests/models/arithmetic.c
+$(OUT)/tests/c/c_back_end.so: LIBRARY_FLAGS := -DTVM_ABI_DIRECT_CALLS -Wl,--no-as-needed -lm
+$(OUT)/tests/c/cuda_model.so: tests/models/cuda_operators.c tests/c/cuda_blob.S tests/models/kernels.ptx
+$(OUT)/tests/c/fake_cuda.so: $(wildcard tests/fake_cuda/*.[ch])
+$(LIBRARIES): examples/tvm_abi.h tests/models/model.h tests/c/tests.mk
+	@mkdir -p $(@D)
+	@$(CC) $(C_FLAGS) -Iexamples -O1 -fPIC -shared -Wl,-z,max-page-size=4096 -o $@ \
+	  $(filter %.c %.S,$^) $(LIBRARY_FLAGS)
 
 -include $(SHARED_OBJECTS:.o=.d) $(PROGRAMS:=.d)
