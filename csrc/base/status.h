@@ -26,9 +26,9 @@ typedef struct grt_failure *grt_status;
 #define GRT_PRINTF(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 
 // Returns from the calling function if `call` fails.
-#define GRT_TRY(call)                \
-  do {                               \
-    grt_status grt_tried_ = (call);  \
+#define GRT_TRY(call)                  \
+  do {                                 \
+    grt_status grt_tried_ = (call);    \
     if (grt_tried_) return grt_tried_; \
   } while (0)
 

@@ -37,4 +37,11 @@ static inline grt_cuda_device *grt_as_cuda(grt_device *device) { return (grt_cud
 // errors as the driver does, so this serves its results too.
 GRT_MUST_USE grt_status grt_cuda_check(grt_device *device, int result, const char *action);
 
+// Leaves the device, and checks the result of the call that was made inside it.
+GRT_MUST_USE grt_status grt_cuda_finish(grt_device *device, int result, const char *action);
+
+// Enters the device for a clean-up. False if the driver must not be called, because the device is
+// lost or the process has forked or is exiting: what was to be released is then abandoned.
+bool grt_cuda_enter_to_release(grt_device *device);
+
 #endif

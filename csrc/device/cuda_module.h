@@ -17,7 +17,7 @@ typedef struct {
 } grt_launch_shape;
 
 // Loads PTX, a cubin or a fatbin and finds the named kernels, which are then known by position.
-// `names` must outlive the module. A failure gives the compiler's log, the GPU and the driver.
+// A failure gives the compiler's log, the GPU and the driver.
 GRT_MUST_USE grt_status grt_cuda_module_load(grt_device *device, grt_bytes code,
                                              const char *const *names, size_t count,
                                              grt_cuda_module **out_module);

@@ -25,6 +25,7 @@ typedef struct {
   void *data;
   grt_block *block;      // NULL if the memory is on loan
   grt_loan loan;         // zeroed if it is not
+  atomic_bool written;   // set by the first copy into it
   atomic_bool exported;  // set once another library has the address
 } grt_storage;
 
@@ -55,9 +56,6 @@ GRT_MUST_USE grt_status grt_tensor_borrow(const grt_view *view, grt_loan loan,
 
 grt_tensor *grt_tensor_retain(grt_tensor *tensor);
 void grt_tensor_release(grt_tensor *tensor);  // accepts NULL
-
-// Fails unless the two have one dtype and one shape.
-GRT_MUST_USE grt_status grt_view_expect(const grt_view *expected, const grt_view *actual);
 
 // Copies the elements, between any devices. The dtypes and the element counts must be equal; the
 // shapes may differ. Memory on loan is done with on return, since its owner has its own streams.

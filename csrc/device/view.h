@@ -73,8 +73,15 @@ GRT_MUST_USE grt_status grt_view_check(const grt_view *view, grt_code code, size
 size_t grt_view_elements(const grt_view *view);
 size_t grt_view_bytes(const grt_view *view);
 bool grt_view_same_shape(const grt_view *a, const grt_view *b);
+// Whether the shapes are equal once their axes of extent 1 are left out.
+bool grt_view_same_layout(const grt_view *a, const grt_view *b);
 // Whether the strides, if there are any, are row-major with no gaps.
 bool grt_view_is_compact(const grt_view *view);
+
+// Both fail, saying what was expected and what came, if the dtypes differ. The first also needs
+// equal shapes, the second only equal numbers of elements.
+GRT_MUST_USE grt_status grt_view_expect(const grt_view *expected, const grt_view *actual);
+GRT_MUST_USE grt_status grt_view_expect_size(const grt_view *expected, const grt_view *actual);
 
 grt_text grt_place_text(grt_place place);       // cuda(0)
 grt_text grt_dtype_text(grt_dtype dtype);       // float32

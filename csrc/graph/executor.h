@@ -42,9 +42,8 @@ const grt_program *grt_executor_program(const grt_executor *executor);
 grt_tensor *grt_executor_input(const grt_executor *executor, size_t index);
 grt_tensor *grt_executor_output(const grt_executor *executor, size_t index);
 
+// An input counts as set once its tensor has been written to directly, or exported.
 grt_input_state grt_executor_input_state(const grt_executor *executor, size_t index);
-// Raises an input's state to `state`, for a caller who writes to its tensor directly.
-void grt_executor_mark_input(grt_executor *executor, size_t index, grt_input_state state);
 
 // Copies the feeds in, and raises their inputs' states to `state`.
 GRT_MUST_USE grt_status grt_executor_feed(grt_executor *executor, const grt_feed *feeds,

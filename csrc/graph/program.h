@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "base/names.h"
 #include "base/refcount.h"
 #include "base/status.h"
 #include "device/device.h"
@@ -27,9 +28,9 @@ typedef struct {
   grt_graph graph;  // every value has its place
   grt_plan plan;
   grt_device *gpu;  // NULL if no value is on one
-  grt_op *ops;      // by node
+  grt_op *ops;      // by node; `run` is NULL where there is nothing to do
   grt_op_source source;
-  const grt_port **inputs_by_name;
+  grt_names input_names;
 } grt_program;
 
 // Takes over `graph` and `source`, also on failure. A value goes to the first of `places` that has

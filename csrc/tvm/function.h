@@ -56,6 +56,9 @@ GRT_MUST_USE grt_status grt_tvm_args_check(const grt_tvm_args *args, const char 
 extern const grt_tvm_function grt_tvm_sort_functions[];
 extern const grt_tvm_function grt_tvm_thrust_functions[];
 
+// Every operator compiled for a GPU calls this function first.
+#define GRT_TVM_SET_DEVICE "__tvm_set_device"
+
 // The function of that name that graphrt offers to every library, or NULL.
 const grt_tvm_function *grt_tvm_global_function(const char *name);
 

@@ -18,10 +18,15 @@ GRT_MUST_USE grt_status grt_tvm_executor_create(grt_tvm_library *library, grt_by
                                                 const grt_place *places, size_t place_count,
                                                 bool allow_replay, grt_executor **out_executor);
 
-// Copies weights into the inputs of the same names. All are checked before any is copied. Those
-// that the graph lacks are skipped, and listed in `out_skipped`.
+// Lists of weights that a user should hear of.
+typedef struct {
+  grt_text skipped;   // the graph has no such input
+  grt_text reshaped;  // the size is right, but the elements are laid out differently
+} grt_tvm_load_notes;
+
+// Copies weights into the inputs of the same names. All are checked before any is copied.
 GRT_MUST_USE grt_status grt_tvm_executor_load(grt_executor *executor, const grt_tvm_params *params,
-                                              grt_text *out_skipped);
+                                              grt_tvm_load_notes *out_notes);
 
 // TVM_NUM_THREADS, else OMP_NUM_THREADS, else the number of cores. It reads the environment, which
 // no other thread may be changing.

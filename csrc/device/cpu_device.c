@@ -1,0 +1,61 @@
+// The host as a device. Its work is done when a call returns, and malloc is its cache.
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "device/device.h"
+
+#define HUGE_PAGE ((size_t)2 << 20)
+
+static grt_status cpu_allocate(grt_device *device, size_t bytes, void **out_data) {
+  (void)device;
+  // Huge pages spare the address translation misses of strided loops over large tensors.
+  bool huge = bytes >= HUGE_PAGE;
+  if (posix_memalign(out_data, huge ? HUGE_PAGE : GRT_ALIGNMENT, bytes) != 0) {
+    return grt_fail(GRT_OUT_OF_MEMORY, "cpu(0) is out of memory: cannot allocate %zu bytes", bytes);
+  }
+  if (huge) (void)madvise(*out_data, bytes - bytes % HUGE_PAGE, MADV_HUGEPAGE);
+  return GRT_OK;
+}
+
+static void cpu_free(grt_device *device, void *data) {
+  (void)device;
+  free(data);
+}
+
+static grt_status cpu_zero(grt_device *device, void *data, size_t bytes, grt_stream stream) {
+  (void)device, (void)stream;
+  memset(data, 0, bytes);
+  return GRT_OK;
+}
+
+static grt_status cpu_move(grt_device *device, void *to, const void *from, size_t bytes) {
+  (void)device;
+  memmove(to, from, bytes);
+  return GRT_OK;
+}
+
+static grt_status cpu_copy(grt_device *device, void *to, const void *from, size_t bytes,
+                           grt_stream stream) {
+  (void)stream;
+  return cpu_move(device, to, from, bytes);
+}
+
+static grt_status cpu_synchronize(grt_device *device) {
+  (void)device;
+  return GRT_OK;
+}
+
+grt_device *grt_cpu_device(void) {
+  static const grt_device_ops ops = {
+      .allocate = cpu_allocate,
+      .free = cpu_free,
+      .zero = cpu_zero,
+      .copy = cpu_copy,
+      .upload = cpu_move,
+      .download = cpu_move,
+      .synchronize = cpu_synchronize,
+  };
+  static grt_device cpu = {.ops = &ops, .place = {GRT_CPU, 0}};
+  return &cpu;
+}

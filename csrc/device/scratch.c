@@ -1,0 +1,80 @@
+#include "device/scratch.h"
+
+#include <stdlib.h>
+
+#include "base/checked.h"
+#include "base/memory.h"
+
+struct grt_lease {
+  void *data;
+  size_t end;             // of its place in the stack
+  grt_storage *overflow;  // its memory, while that place lies beyond the stack's size
+  bool returned;
+};
+
+// Needs an empty stack. Queued work may still use the old one: see device/allocator.h.
+static grt_status grow_stack(grt_scratch *scratch) {
+  grt_storage_release(scratch->stack);
+  scratch->stack = NULL;
+  scratch->stack_size = 0;
+  size_t size = scratch->deepest;
+  scratch->deepest = 0;  // a request that the device cannot meet is not repeated
+  GRT_TRY(grt_storage_create(scratch->device, size, &scratch->stack));
+  scratch->stack_size = scratch->deepest = size;
+  return GRT_OK;
+}
+
+grt_status grt_scratch_take(grt_scratch *scratch, size_t bytes, void **out_data) {
+  size_t count = scratch->lease_count;
+  GRT_TRY(
+      grt_reserve(count + 1, sizeof *scratch->leases, &scratch->lease_capacity, &scratch->leases));
+  size_t start = count ? scratch->leases[count - 1].end : 0;
+  struct grt_lease lease = {0};
+  if (!grt_checked_add(start, bytes ? bytes : 1, &lease.end)) {
+    return grt_fail(GRT_OUT_OF_MEMORY, "out of memory: a workspace of %zu bytes is too large",
+                    bytes);
+  }
+  lease.end = grt_round_up(lease.end, GRT_ALIGNMENT);
+
+  if (lease.end > scratch->stack_size) {
+    if (scratch->frozen) {
+      return grt_fail(GRT_UNSUPPORTED, "it needs more workspace than in the run before");
+    }
+    if (count) GRT_TRY(grt_storage_create(scratch->device, lease.end - start, &lease.overflow));
+    if (lease.end > scratch->deepest) scratch->deepest = lease.end;
+    if (!count) GRT_TRY(grow_stack(scratch));
+  }
+  lease.data = lease.overflow ? lease.overflow->data : (char *)scratch->stack->data + start;
+  scratch->leases[scratch->lease_count++] = lease;
+  *out_data = lease.data;
+  return GRT_OK;
+}
+
+static void drop_top_lease(grt_scratch *scratch) {
+  grt_storage_release(scratch->leases[--scratch->lease_count].overflow);
+}
+
+grt_status grt_scratch_give_back(grt_scratch *scratch, void *data) {
+  size_t index = scratch->lease_count;
+  while (index && scratch->leases[index - 1].data != data) index--;
+  if (!index || scratch->leases[index - 1].returned) {
+    return grt_fail(GRT_BAD_ARGUMENT, "the memory being freed is not a workspace in use");
+  }
+  scratch->leases[index - 1].returned = true;
+  while (scratch->lease_count && scratch->leases[scratch->lease_count - 1].returned) {
+    drop_top_lease(scratch);
+  }
+  return GRT_OK;
+}
+
+grt_status grt_scratch_reset(grt_scratch *scratch) {
+  while (scratch->lease_count) drop_top_lease(scratch);
+  return scratch->deepest > scratch->stack_size ? grow_stack(scratch) : GRT_OK;
+}
+
+void grt_scratch_release(grt_scratch *scratch) {
+  while (scratch->lease_count) drop_top_lease(scratch);
+  grt_storage_release(scratch->stack);
+  free(scratch->leases);
+  *scratch = (grt_scratch){.device = scratch->device};
+}

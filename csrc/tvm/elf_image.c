@@ -1,0 +1,269 @@
+#include "tvm/elf_image.h"
+
+#include <stdalign.h>
+#include <string.h>
+
+#include "base/checked.h"
+
+#if defined(__x86_64__)
+#define OWN_MACHINE EM_X86_64
+#define RELOCATE_ABSOLUTE R_X86_64_64
+#elif defined(__aarch64__)
+#define OWN_MACHINE EM_AARCH64
+#define RELOCATE_ABSOLUTE R_AARCH64_ABS64
+#else
+#error "graphrt runs on x86-64 and AArch64"
+#endif
+
+#define LINK_IT "; link its object code with `cc -shared -o model.so *.o`"
+
+static grt_status damaged(const char *part) {
+  return grt_fail(GRT_BAD_FILE, "the library is damaged: cannot read %s", part);
+}
+
+static grt_status not_a_library(const char *what) {
+  return grt_fail(GRT_BAD_FILE, "expected a shared library (.so), got %s", what);
+}
+
+static const char *describe_foreign(const uint8_t *image, size_t size) {
+  static const struct {
+    size_t offset;
+    const char *start;
+    const char *what;
+  } kinds[] = {
+      {0, "\x1F\x8B", "a compressed archive" LINK_IT},
+      {257, "ustar", "a tar archive; unpack it"},
+      {0, "PK\x03\x04", "a zip archive"},
+      {0, "MZ", "a Windows library"},
+      {0, "\xCF\xFA\xED\xFE", "a macOS library"},
+      {0, "\xB7\x9C\x04\x05", "a params file, which is for load_params"},
+      {0, "{", "JSON; a graph is for graph_executor.create"},
+      {0, "version https://git-lfs", "a Git LFS pointer; fetch the file with `git lfs pull`"},
+  };
+  for (size_t i = 0; i < GRT_COUNT_OF(kinds); i++) {
+    size_t length = strlen(kinds[i].start);
+    if (size >= kinds[i].offset + length &&
+        memcmp(image + kinds[i].offset, kinds[i].start, length) == 0) {
+      return kinds[i].what;
+    }
+  }
+  return size ? "a file that is not ELF" : "an empty file";
+}
+
+static const char *machine_name(unsigned machine) {
+  switch (machine) {
+    case EM_X86_64:
+      return "x86-64";
+    case EM_AARCH64:
+      return "AArch64";
+    case EM_386:
+      return "32-bit x86";
+    case EM_ARM:
+      return "32-bit Arm";
+    case EM_RISCV:
+      return "RISC-V";
+    default:
+      return "another processor";
+  }
+}
+
+static grt_status check_within(const grt_elf *elf, uint64_t offset, uint64_t size) {
+  if (offset <= elf->size && size <= elf->size - offset) return GRT_OK;
+  return grt_fail(GRT_BAD_FILE,
+                  "the library is truncated or damaged: its headers describe %zu bytes at offset "
+                  "%zu, but the file has %zu",
+                  size, offset, elf->size);
+}
+
+static grt_status read_segments(grt_elf *elf) {
+  if (elf->size < SELFMAG || memcmp(elf->image, ELFMAG, SELFMAG) != 0) {
+    return not_a_library(describe_foreign(elf->image, elf->size));
+  }
+  GRT_TRY(check_within(elf, 0, sizeof(Elf64_Ehdr)));
+  const Elf64_Ehdr *header = (const Elf64_Ehdr *)elf->image;
+  bool is_64_bit = header->e_ident[EI_CLASS] == ELFCLASS64;
+  if (header->e_machine != OWN_MACHINE || !is_64_bit) {
+    return grt_fail(GRT_BAD_FILE, "the library was compiled for %s, but this machine is %s",
+                    header->e_machine == OWN_MACHINE ? "32 bits" : machine_name(header->e_machine),
+                    machine_name(OWN_MACHINE));
+  }
+  if (header->e_type == ET_REL) return not_a_library("an object file" LINK_IT);
+  if (header->e_type != ET_DYN) return not_a_library("a program or another kind of ELF file");
+  if (header->e_phentsize != sizeof(Elf64_Phdr) || header->e_phoff % alignof(Elf64_Phdr)) {
+    return damaged("the program headers");
+  }
+  GRT_TRY(check_within(elf, header->e_phoff, header->e_phnum * sizeof(Elf64_Phdr)));
+  GRT_TRY(check_within(elf, header->e_shoff, (size_t)header->e_shnum * header->e_shentsize));
+  elf->segments = (const Elf64_Phdr *)(elf->image + header->e_phoff);
+  elf->segment_count = header->e_phnum;
+  for (size_t i = 0; i < elf->segment_count; i++) {
+    const Elf64_Phdr *segment = &elf->segments[i];
+    if (segment->p_type == PT_LOAD)
+      GRT_TRY(check_within(elf, segment->p_offset, segment->p_filesz));
+  }
+  return GRT_OK;
+}
+
+grt_bytes grt_elf_bytes_at(const grt_elf *elf, uint64_t address) {
+  for (size_t i = 0; i < elf->segment_count; i++) {
+    const Elf64_Phdr *segment = &elf->segments[i];
+    uint64_t offset = address - segment->p_vaddr;
+    if (segment->p_type == PT_LOAD && address >= segment->p_vaddr && offset < segment->p_filesz) {
+      return (grt_bytes){elf->image + segment->p_offset + offset, segment->p_filesz - offset};
+    }
+  }
+  return (grt_bytes){0};
+}
+
+// NULL unless the file holds that many aligned items there.
+static void *array_at(const grt_elf *elf, uint64_t address, size_t count, size_t item_size,
+                      size_t alignment) {
+  grt_bytes bytes = grt_elf_bytes_at(elf, address);
+  bool fits = count <= bytes.size / item_size && (uintptr_t)bytes.data % alignment == 0;
+  return fits ? (void *)bytes.data : NULL;
+}
+
+#define ARRAY_AT(elf, address, count, type) \
+  ((type *)array_at(elf, address, count, sizeof(type), alignof(type)))
+
+// 0 if the entry is absent.
+static uint64_t dynamic_value(const grt_elf *elf, int64_t tag) {
+  uint64_t value = 0;
+  for (size_t i = 0; i < elf->dynamic_count; i++) {
+    if (elf->dynamic[i].d_tag == tag) value = elf->dynamic[i].d_un.d_val;
+  }
+  return value;
+}
+
+static grt_status read_dynamic(grt_elf *elf) {
+  for (size_t i = 0; i < elf->segment_count; i++) {
+    if (elf->segments[i].p_type != PT_DYNAMIC) continue;
+    size_t capacity = elf->segments[i].p_filesz / sizeof(Elf64_Dyn);
+    elf->dynamic = ARRAY_AT(elf, elf->segments[i].p_vaddr, capacity, Elf64_Dyn);
+    for (size_t count = 0; elf->dynamic && count < capacity; count++) {
+      elf->dynamic_count = count;
+      if (elf->dynamic[count].d_tag == DT_NULL) return GRT_OK;
+    }
+  }
+  return damaged("the dynamic section");
+}
+
+// No field gives the number of symbols: it is where the last chain of the hash table ends.
+static bool count_hashed_symbols(const grt_elf *elf, uint64_t address, size_t *out_count) {
+  const uint32_t *header = ARRAY_AT(elf, address, 4, const uint32_t);
+  if (!header) return false;
+  size_t bucket_count = header[0];
+  size_t first_hashed = header[1];
+  address += 4 * sizeof(uint32_t) + header[2] * sizeof(uint64_t);
+  const uint32_t *buckets = ARRAY_AT(elf, address, bucket_count, const uint32_t);
+  if (!buckets) return false;
+
+  size_t last = 0;
+  for (size_t i = 0; i < bucket_count; i++) last = buckets[i] > last ? buckets[i] : last;
+  *out_count = first_hashed;
+  if (last < first_hashed || last == 0) return true;
+  for (address += (bucket_count + last - first_hashed) * sizeof(uint32_t);; last++) {
+    const uint32_t *link = ARRAY_AT(elf, address, 1, const uint32_t);
+    if (!link) return false;
+    *out_count = last + 1;
+    if (*link & 1) return true;
+    address += sizeof *link;
+  }
+}
+
+static grt_status read_relocations(grt_elf *elf, int64_t table_tag, int64_t size_tag,
+                                   grt_elf_relocations *table) {
+  table->count = dynamic_value(elf, size_tag) / sizeof(Elf64_Rela);
+  if (!table->count) return GRT_OK;
+  table->items = ARRAY_AT(elf, dynamic_value(elf, table_tag), table->count, Elf64_Rela);
+  if (!table->items) return damaged("the relocations");
+  // A hash table with nothing to export does not count the imports.
+  for (size_t i = 0; i < table->count; i++) {
+    size_t symbol = ELF64_R_SYM(table->items[i].r_info);
+    if (symbol >= elf->symbol_count) elf->symbol_count = symbol + 1;
+  }
+  return GRT_OK;
+}
+
+static grt_status read_symbols(grt_elf *elf) {
+  elf->strings_size = dynamic_value(elf, DT_STRSZ);
+  elf->strings = ARRAY_AT(elf, dynamic_value(elf, DT_STRTAB), elf->strings_size, const char);
+  if (!elf->strings || !elf->strings_size || elf->strings[elf->strings_size - 1]) {
+    return damaged("the names of its symbols");
+  }
+  uint64_t gnu_hash = dynamic_value(elf, DT_GNU_HASH);
+  uint64_t old_hash = dynamic_value(elf, DT_HASH);
+  const uint32_t *old_header = old_hash ? ARRAY_AT(elf, old_hash, 2, const uint32_t) : NULL;
+  if (old_header) {
+    elf->symbol_count = old_header[1];
+  } else if (!gnu_hash || !count_hashed_symbols(elf, gnu_hash, &elf->symbol_count)) {
+    return damaged("the hash table of its symbols");
+  }
+  GRT_TRY(read_relocations(elf, DT_RELA, DT_RELASZ, &elf->relocations[0]));
+  GRT_TRY(read_relocations(elf, DT_JMPREL, DT_PLTRELSZ, &elf->relocations[1]));
+  elf->symbols = ARRAY_AT(elf, dynamic_value(elf, DT_SYMTAB), elf->symbol_count, Elf64_Sym);
+  return elf->symbols ? GRT_OK : damaged("the symbol table");
+}
+
+grt_status grt_elf_read(uint8_t *image, size_t size, grt_elf *out_elf) {
+  *out_elf = (grt_elf){.image = image, .size = size};
+  GRT_TRY(read_segments(out_elf));
+  GRT_TRY(read_dynamic(out_elf));
+  return read_symbols(out_elf);
+}
+
+static const char *string_at(const grt_elf *elf, uint64_t offset) {
+  return offset < elf->strings_size ? elf->strings + offset : "";
+}
+
+const char *grt_elf_symbol_name(const grt_elf *elf, const Elf64_Sym *symbol) {
+  return string_at(elf, symbol->st_name);
+}
+
+// An import with a version comes from a system library that the file names, and is left alone.
+static bool is_versioned(const grt_elf *elf, size_t symbol) {
+  uint64_t versions = dynamic_value(elf, DT_VERSYM);
+  const Elf64_Half *version =
+      versions ? ARRAY_AT(elf, versions + symbol * sizeof(Elf64_Half), 1, const Elf64_Half) : NULL;
+  return version && *version > VER_NDX_GLOBAL;
+}
+
+static uintptr_t address_for(const grt_elf *elf, size_t index, uintptr_t (*find)(const char *)) {
+  const Elf64_Sym *symbol = &elf->symbols[index];
+  if (symbol->st_shndx != SHN_UNDEF) return 0;
+  uintptr_t address = find(grt_elf_symbol_name(elf, symbol));
+  return address && !is_versioned(elf, index) ? address : 0;
+}
+
+// The import becomes weak and nameless, so the loader gives it the value 0, and each use of it
+// becomes "that value plus the address". An absolute symbol would be simpler, but before 2.28 glibc
+// adds the library's base to those, and a Jetson Nano has 2.27.
+void grt_elf_bind_imports(grt_elf *elf, uintptr_t (*find)(const char *name)) {
+  for (size_t table = 0; table < GRT_COUNT_OF(elf->relocations); table++) {
+    for (size_t i = 0; i < elf->relocations[table].count; i++) {
+      Elf64_Rela *use = &elf->relocations[table].items[i];
+      size_t symbol = ELF64_R_SYM(use->r_info);
+      uintptr_t address = symbol < elf->symbol_count ? address_for(elf, symbol, find) : 0;
+      if (!address) continue;
+      use->r_info = ELF64_R_INFO(symbol, RELOCATE_ABSOLUTE);
+      use->r_addend = (int64_t)((uint64_t)use->r_addend + address);
+    }
+  }
+  for (size_t i = 0; i < elf->symbol_count; i++) {
+    if (!address_for(elf, i, find)) continue;
+    elf->symbols[i].st_name = 0;
+    elf->symbols[i].st_info = ELF64_ST_INFO(STB_WEAK, STT_NOTYPE);
+  }
+}
+
+void grt_elf_drop_needed(grt_elf *elf, const char *prefix) {
+  for (size_t i = 0; i < elf->dynamic_count; i++) {
+    Elf64_Dyn *entry = &elf->dynamic[i];
+    if (entry->d_tag != DT_NEEDED) continue;
+    const char *path = string_at(elf, entry->d_un.d_val);
+    const char *slash = strrchr(path, '/');
+    if (strncmp(slash ? slash + 1 : path, prefix, strlen(prefix)) == 0) {
+      *entry = (Elf64_Dyn){.d_tag = DT_DEBUG};  // means nothing in a library
+    }
+  }
+}

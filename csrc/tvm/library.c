@@ -1,0 +1,201 @@
+#include "tvm/library.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/checked.h"
+#include "base/names.h"
+#include "base/refcount.h"
+#include "tvm/callbacks.h"
+#include "tvm/elf_image.h"
+#include "tvm/private_copy.h"
+
+// A system-lib may put a prefix before these, and the same one before its functions.
+#define BLOB_SYMBOL "__tvm_dev_mblob"
+#define CONTEXT_SYMBOL "__tvm_module_ctx"
+
+struct grt_tvm_library {
+  grt_refcount references;
+  grt_arena arena;
+  grt_private_copy copy;
+  grt_elf elf;
+  grt_names functions;  // to their addresses
+  bool has_blob;
+  grt_tvm_blob blob;
+  grt_tvm_kernel_set *kernels;
+  bool may_use_gpu;
+};
+
+// What a system-lib's constructor has registered, while this thread loads it.
+typedef struct {
+  grt_names symbols;
+  grt_status failure;
+} registry;
+
+static _Thread_local registry *registering;
+
+static int register_symbol(const char *name, void *address) {
+  if (!registering) return -1;
+  grt_status status = grt_names_add(&registering->symbols, name, (uintptr_t)address);
+  registering->failure = grt_status_first(registering->failure, status);
+  return registering->failure ? -1 : 0;
+}
+
+static uintptr_t find_export(const char *name) {
+  if (strcmp(name, "TVMBackendRegisterSystemLibSymbol") == 0) return (uintptr_t)register_symbol;
+  static const grt_tvm_export *const tables[] = {grt_tvm_callbacks, grt_tvm_half_routines};
+  for (size_t i = 0; i < GRT_COUNT_OF(tables); i++) {
+    for (const grt_tvm_export *item = tables[i]; item->name; item++) {
+      if (strcmp(name, item->name) == 0) return (uintptr_t)item->function;
+    }
+  }
+  return 0;
+}
+
+static bool starts_with(const char *name, const char *start) {
+  return strncmp(name, start, strlen(start)) == 0;
+}
+
+static bool ends_with(const char *name, const char *end) {
+  size_t length = strlen(name);
+  return length >= strlen(end) && strcmp(name + length - strlen(end), end) == 0;
+}
+
+static grt_status read_blob(grt_tvm_library *library, uint64_t address) {
+  if (library->has_blob) return GRT_OK;
+  library->has_blob = true;
+  return grt_tvm_blob_read(grt_elf_bytes_at(&library->elf, address), &library->arena,
+                           &library->blob);
+}
+
+// Refuses what graphrt cannot run before any of its code does, and makes the library's references
+// to TVM's variables mean its own, even if the process exports others of those names.
+static grt_status examine_symbols(grt_tvm_library *library) {
+  for (size_t i = 0; i < library->elf.symbol_count; i++) {
+    Elf64_Sym *symbol = &library->elf.symbols[i];
+    const char *name = grt_elf_symbol_name(&library->elf, symbol);
+    if (strstr(name, "__tvm_ffi_") || strstr(name, "TVMFFI")) {
+      return grt_fail(GRT_UNSUPPORTED,
+                      "it has the symbol '%s' of the tvm-ffi ABI, so it comes from TVM 0.21 or "
+                      "later; graphrt runs graph executor models, of TVM 0.5 to 0.19",
+                      name);
+    }
+    if (symbol->st_shndx == SHN_UNDEF) continue;
+    if (strstr(name, "__tvm_") || starts_with(name, "__TVM")) symbol->st_other = STV_PROTECTED;
+    if (ends_with(name, BLOB_SYMBOL)) GRT_TRY(read_blob(library, symbol->st_value));
+  }
+  return GRT_OK;
+}
+
+// Notes the exported functions, and fills in the pointers through which they reach the runtime.
+static grt_status adopt_exports(grt_tvm_library *library) {
+  for (size_t i = 0; i < library->elf.symbol_count; i++) {
+    const Elf64_Sym *symbol = &library->elf.symbols[i];
+    if (symbol->st_shndx == SHN_UNDEF) continue;
+    const char *name = grt_elf_symbol_name(&library->elf, symbol);
+    uintptr_t address = library->copy.base + symbol->st_value;
+    if (ELF64_ST_TYPE(symbol->st_info) == STT_FUNC) {
+      GRT_TRY(grt_names_add(&library->functions, name, address));
+      continue;
+    }
+    uintptr_t pointer = strcmp(name, CONTEXT_SYMBOL) == 0 ? (uintptr_t)library
+                        : starts_with(name, "__TVM")      ? find_export(name + 2)
+                                                          : 0;
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): symbols are known by address.
+    if (pointer) *(uintptr_t *)address = pointer;
+  }
+  return GRT_OK;
+}
+
+static grt_status adopt_registered(grt_tvm_library *library, const grt_names *symbols) {
+  grt_bytes prefix = {0};
+  for (size_t i = 0; i < symbols->count; i++) {
+    const char *name = symbols->items[i].name;
+    const char *marker = strstr(name, "__tvm_");
+    if (marker) prefix = (grt_bytes){(const uint8_t *)name, (size_t)(marker - name)};
+  }
+  for (size_t i = 0; i < symbols->count; i++) {
+    const char *name = symbols->items[i].name;
+    uintptr_t address = symbols->items[i].value;
+    if (ends_with(name, BLOB_SYMBOL)) {
+      GRT_TRY(read_blob(library, address - library->copy.base));
+    } else if (ends_with(name, CONTEXT_SYMBOL)) {
+      // NOLINTNEXTLINE(performance-no-int-to-ptr): symbols are known by address.
+      *(uintptr_t *)address = (uintptr_t)library;
+    } else if (!strstr(name, "__tvm_")) {
+      GRT_TRY(grt_names_add(&library->functions, name, address));
+      if (prefix.size && strncmp(name, (const char *)prefix.data, prefix.size) == 0) {
+        GRT_TRY(grt_names_add(&library->functions, name + prefix.size, address));
+      }
+    }
+  }
+  return GRT_OK;
+}
+
+static grt_status load_code(grt_tvm_library *library) {
+  registry registered = {0};
+  registering = &registered;
+  grt_status status = grt_private_copy_load(&library->copy);
+  registering = NULL;
+  status = grt_status_first(status, registered.failure);
+  if (!status) status = adopt_exports(library);
+  if (!status) status = adopt_registered(library, &registered.symbols);
+  grt_names_release(&registered.symbols);
+  grt_names_sort(&library->functions);
+  return status;
+}
+
+static grt_status load(grt_tvm_library *library, const char *path) {
+  grt_private_copy *copy = &library->copy;
+  GRT_TRY(grt_private_copy_read(path, copy));
+  GRT_TRY(grt_elf_read(copy->image, copy->size, &library->elf));
+  GRT_TRY(examine_symbols(library));
+  grt_elf_bind_imports(&library->elf, find_export);
+  grt_elf_drop_needed(&library->elf, "libtvm");
+  GRT_TRY(load_code(library));
+  library->may_use_gpu = library->blob.cuda || memmem(copy->image, copy->size, GRT_TVM_SET_DEVICE,
+                                                      sizeof GRT_TVM_SET_DEVICE);
+  return grt_tvm_kernel_set_create(library->blob.cuda, &library->kernels);
+}
+
+grt_status grt_tvm_library_load(const char *path, grt_tvm_library **out_library) {
+  grt_tvm_library *library = NULL;
+  GRT_TRY(grt_calloc(1, sizeof *library, &library));
+  grt_status status = load(library, path);
+  if (status) {
+    grt_tvm_library_release(library);
+    return grt_status_within(status, "%s", path);
+  }
+  *out_library = library;
+  return GRT_OK;
+}
+
+grt_tvm_library *grt_tvm_library_retain(grt_tvm_library *library) {
+  grt_refcount_retain(&library->references);
+  return library;
+}
+
+void grt_tvm_library_release(grt_tvm_library *library) {
+  if (!library || !grt_refcount_release(&library->references)) return;
+  grt_tvm_kernel_set_release(library->kernels);
+  grt_names_release(&library->functions);
+  grt_private_copy_release(&library->copy);
+  grt_arena_release(&library->arena);
+  free(library);
+}
+
+const grt_tvm_factory *grt_tvm_library_factories(const grt_tvm_library *library) {
+  return library->blob.factories;
+}
+
+grt_tvm_kernel_set *grt_tvm_library_kernels(const grt_tvm_library *library) {
+  return library->kernels;
+}
+
+grt_tvm_entry grt_tvm_library_entry(const grt_tvm_library *library, const char *name) {
+  const grt_name *found = grt_names_find(&library->functions, name);
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): symbols are known by address.
+  return found ? (grt_tvm_entry)found->value : NULL;
+}
+
+bool grt_tvm_library_may_use_gpu(const grt_tvm_library *library) { return library->may_use_gpu; }

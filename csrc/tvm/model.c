@@ -1,0 +1,94 @@
+#include "tvm/model.h"
+
+#include <stdlib.h>
+
+#include "base/cpu.h"
+#include "base/thread_pool.h"
+#include "tvm/callbacks.h"
+#include "tvm/compiled_op.h"
+#include "tvm/graph_json.h"
+
+// A TVM 0.8 library may hold weights as constants, which it finds by storage id.
+static grt_status load_linked_params(grt_tvm_library *library, grt_executor *executor,
+                                     const int64_t *storage_ids) {
+  grt_tvm_entry look_up = grt_tvm_library_entry(library, "_lookup_linked_param");
+  if (!look_up) return GRT_OK;
+  const grt_graph *graph = &grt_executor_program(executor)->graph;
+  grt_scratch scratch = {.device = grt_cpu_device()};
+  grt_run_context context = {.threads = 1, .host_scratch = &scratch};
+  grt_status status = GRT_OK;
+  for (size_t i = 0; !status && i < graph->input_count; i++) {
+    grt_tvm_value id = {.integer = storage_ids[graph->inputs[i].value]};
+    grt_tvm_args args = {&id, &(int){GRT_TVM_INT}, 1};
+    grt_tvm_value data = {0};
+    int code = 0;
+    status = grt_tvm_call(look_up, &args, grt_tvm_library_kernels(library), &context, &data, &code);
+    if (status || code != GRT_TVM_POINTER || !data.pointer) continue;
+    grt_feed feed = {.input = i, .host_data = data.pointer};
+    status = grt_executor_feed(executor, &feed, 1, GRT_INPUT_WEIGHT);
+  }
+  grt_scratch_release(&scratch);
+  return grt_status_within(status, "linked parameters");
+}
+
+grt_status grt_tvm_executor_create(grt_tvm_library *library, grt_bytes graph_json,
+                                   const grt_place *places, size_t place_count, bool allow_replay,
+                                   grt_executor **out_executor) {
+  grt_graph graph = {0};
+  const int64_t *storage_ids = NULL;
+  grt_status status = grt_tvm_graph_read(graph_json, &graph, &storage_ids);
+  if (status) {
+    grt_graph_release(&graph);
+    return status;
+  }
+  grt_program *program = NULL;
+  GRT_TRY(grt_program_create(&graph, grt_tvm_op_source(library), places, place_count, &program));
+  grt_executor *executor = NULL;
+  status = grt_executor_create(program, allow_replay, &executor);
+  grt_program_release(program);
+  if (!status) status = load_linked_params(library, executor, storage_ids);
+  if (status) {
+    grt_executor_release(executor);
+    return status;
+  }
+  *out_executor = executor;
+  return GRT_OK;
+}
+
+grt_status grt_tvm_executor_load(grt_executor *executor, const grt_tvm_params *params,
+                                 grt_tvm_load_notes *out_notes) {
+  *out_notes = (grt_tvm_load_notes){0};
+  grt_feed *feeds = NULL;
+  GRT_TRY(grt_calloc(params->count, sizeof *feeds, &feeds));
+  size_t count = 0;
+  grt_status status = GRT_OK;
+  for (size_t i = 0; !status && i < params->count; i++) {
+    const grt_tvm_param *param = &params->items[i];
+    size_t input = 0;
+    if (!grt_program_find_input(grt_executor_program(executor), param->name, &input)) {
+      grt_text_list(&out_notes->skipped, param->name);
+      continue;
+    }
+    const grt_view *expected = &grt_executor_input(executor, input)->view;
+    status =
+        grt_status_within(grt_view_expect_size(expected, &param->view), "weight '%s'", param->name);
+    if (!grt_view_same_layout(expected, &param->view))
+      grt_text_list(&out_notes->reshaped, param->name);
+    feeds[count++] = (grt_feed){.input = input, .host_data = param->view.data};
+  }
+  if (!status) status = grt_executor_feed(executor, feeds, count, GRT_INPUT_WEIGHT);
+  free(feeds);
+  return status;
+}
+
+static long number_in_environment(const char *name) {
+  const char *text = getenv(name);
+  return text ? strtol(text, NULL, 10) : 0;
+}
+
+int grt_tvm_thread_count(void) {
+  long count = number_in_environment("TVM_NUM_THREADS");
+  if (count < 1) count = number_in_environment("OMP_NUM_THREADS");
+  if (count < 1) count = grt_cpu_cores();
+  return count < GRT_MAX_THREADS ? (int)count : GRT_MAX_THREADS;
+}

@@ -1,0 +1,92 @@
+#include "tvm/params.h"
+
+#include <inttypes.h>
+
+#define FILE_MAGIC UINT64_C(0xF7E58D4F05049CB7)
+#define TENSOR_MAGIC UINT64_C(0xDD5E40F096B4A13F)
+
+typedef struct {
+  uint64_t magic;
+  uint64_t reserved;
+} file_header;
+
+typedef struct {
+  uint64_t magic;
+  uint64_t reserved;
+  grt_place place;
+  int32_t rank;
+  grt_dtype dtype;
+} tensor_header;
+
+_Static_assert(sizeof(tensor_header) == 32, "the layout in the file");
+
+static grt_status check_magic(uint64_t actual, uint64_t expected) {
+  if (actual == expected) return GRT_OK;
+  return grt_fail(GRT_BAD_FILE, "expected the magic number 0x%016" PRIX64 ", got 0x%016" PRIX64,
+                  expected, actual);
+}
+
+static grt_status read_tensor(grt_bytes *rest, grt_arena *arena, grt_view *view) {
+  tensor_header header = {0};
+  GRT_TRY(grt_read_value(rest, sizeof header, "the header", &header));
+  GRT_TRY(check_magic(header.magic, TENSOR_MAGIC));
+  if (header.place.type != GRT_CPU) {
+    return grt_fail(GRT_BAD_FILE, "expected device type %d, got %d", GRT_CPU, header.place.type);
+  }
+  *view = (grt_view){.place = {GRT_CPU, 0}, .rank = header.rank, .dtype = header.dtype};
+  if (header.rank >= 0 && header.rank <= GRT_MAX_RANK) {  // else the view's check fails
+    int64_t *shape = NULL;
+    GRT_TRY(grt_arena_calloc(arena, (size_t)header.rank, sizeof *shape, &shape));
+    GRT_TRY(grt_read_value(rest, (size_t)header.rank * sizeof *shape, "the shape", shape));
+    view->shape = shape;
+  }
+  size_t bytes = 0;
+  GRT_TRY(grt_view_check(view, GRT_BAD_FILE, &bytes));
+
+  grt_bytes data = {0};
+  GRT_TRY(grt_read_array(rest, 1, "the data", &data));
+  if (data.size != bytes) {
+    return grt_fail(GRT_BAD_FILE, "%s takes %zu bytes, but its byte count is %zu",
+                    grt_view_text(view).chars, bytes, data.size);
+  }
+  view->data = (void *)data.data;
+  return GRT_OK;
+}
+
+static grt_status read_tensors(grt_bytes *rest, grt_arena *arena, bool count_first,
+                               grt_tvm_params *params) {
+  size_t count = 0;
+  const char **names = NULL;
+  size_t name_count = 0;
+  if (!count_first) GRT_TRY(grt_read_strings(rest, arena, "the names", &names, &name_count));
+  GRT_TRY(grt_read_count(rest, sizeof(tensor_header), "the list of tensors", &count));
+  if (count_first) GRT_TRY(grt_read_strings(rest, arena, "the names", &names, &name_count));
+  if (count != name_count) {
+    return grt_fail(GRT_BAD_FILE, "there are %zu names, but %zu tensors", name_count, count);
+  }
+  GRT_TRY(grt_arena_calloc(arena, count, sizeof *params->items, &params->items));
+  for (size_t i = 0; i < count; i++) {
+    params->items[i].name = names[i];
+    GRT_TRY(grt_status_within(read_tensor(rest, arena, &params->items[i].view), "tensor '%s'",
+                              names[i]));
+  }
+  params->count = count;
+  return GRT_OK;
+}
+
+grt_status grt_tvm_params_read(grt_bytes *rest, grt_arena *arena, grt_tvm_params *out_params) {
+  return read_tensors(rest, arena, false, out_params);
+}
+
+grt_status grt_tvm_params_read_count_first(grt_bytes *rest, grt_arena *arena,
+                                           grt_tvm_params *out_params) {
+  return read_tensors(rest, arena, true, out_params);
+}
+
+grt_status grt_tvm_params_read_file(grt_bytes file, grt_arena *arena, grt_tvm_params *out_params) {
+  file_header header = {0};
+  grt_status status = grt_read_value(&file, sizeof header, "the header", &header);
+  if (!status) status = check_magic(header.magic, FILE_MAGIC);
+  GRT_TRY(grt_status_within(status, "not a TVM params file"));
+  return grt_status_within(grt_tvm_params_read(&file, arena, out_params), "params file");
+}

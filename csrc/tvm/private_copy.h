@@ -1,0 +1,31 @@
+// A copy of a file in memory that can be edited and then loaded as a library.
+//
+// Each copy is a library of its own to the system's loader, with its own variables, whatever else
+// has loaded the same file and whatever becomes of that file.
+#ifndef GRT_TVM_PRIVATE_COPY_H
+#define GRT_TVM_PRIVATE_COPY_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/status.h"
+
+typedef struct {
+  uint8_t *image;  // the file's bytes, readable until release and writable until they are loaded
+  size_t size;
+  bool has_descriptor;
+  int descriptor;
+  void *handle;    // from dlopen
+  uintptr_t base;  // added to a link-time address, gives the loaded one
+} grt_private_copy;
+
+// Fills a zeroed copy, which the caller releases whatever the result.
+GRT_MUST_USE grt_status grt_private_copy_read(const char *path, grt_private_copy *copy);
+
+// Runs the library's constructors. Every import must resolve now.
+GRT_MUST_USE grt_status grt_private_copy_load(grt_private_copy *copy);
+
+void grt_private_copy_release(grt_private_copy *copy);
+
+#endif
