@@ -1,0 +1,58 @@
+// What runtime.Device asks of the core. A device is passed as (type, id).
+#include "binding/types.h"
+#include "device/cuda_device.h"
+#include "tvm/model.h"
+
+static grt_status synchronize_at(grt_place place) {
+  grt_device *device = NULL;
+  GRT_TRY(grt_device_open(place, &device));
+  return device->ops->synchronize(device);
+}
+
+static PyObject *synchronize(PyObject *module, PyObject *device) {
+  grt_place place;
+  if (!PyArg_Parse(device, "(ii)", &place.type, &place.id)) return NULL;
+  grt_status status = GRT_OK;
+  GRT_PY_UNLOCKED(status = synchronize_at(place));
+  return grt_py_none_or_raise(module, status);
+}
+
+static grt_status follow_at(grt_place place, grt_stream stream) {
+  grt_device *device = NULL;
+  GRT_TRY(grt_device_open(place, &device));
+  return device->ops->stream_follow ? device->ops->stream_follow(device, stream) : GRT_OK;
+}
+
+static PyObject *order_stream(PyObject *module, PyObject *args) {
+  grt_place place;
+  PyObject *address = NULL;
+  if (!PyArg_ParseTuple(args, "(ii)O", &place.type, &place.id, &address)) return NULL;
+  grt_stream stream = PyLong_AsVoidPtr(address);
+  if (PyErr_Occurred()) return NULL;
+  grt_status status = GRT_OK;
+  GRT_PY_UNLOCKED(status = follow_at(place, stream));
+  return grt_py_none_or_raise(module, status);
+}
+
+static PyObject *describe_gpu(PyObject *module, PyObject *number) {
+  int id = 0;
+  if (!PyArg_Parse(number, "i", &id)) return NULL;
+  grt_gpu_info info = {0};
+  grt_status status = GRT_OK;
+  GRT_PY_UNLOCKED(status = grt_cuda_describe(id, &info));
+  if (status) return grt_py_raise(module, status);
+  return Py_BuildValue("(Nii)", grt_py_text(info.name), info.compute_major, info.compute_minor);
+}
+
+static PyObject *thread_count(PyObject *module, PyObject *unused) {
+  (void)module, (void)unused;
+  return PyLong_FromLong(grt_tvm_thread_count());
+}
+
+PyMethodDef grt_py_device_functions[] = {
+    {"synchronize", synchronize, METH_O, NULL},
+    {"order_stream", order_stream, METH_VARARGS, NULL},
+    {"describe_gpu", describe_gpu, METH_O, NULL},
+    {"thread_count", thread_count, METH_NOARGS, NULL},
+    {0},
+};

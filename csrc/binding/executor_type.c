@@ -1,0 +1,222 @@
+// Executor, which GraphModule drives. Inputs and outputs are known here by index.
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "binding/host_array.h"
+#include "binding/params_file.h"
+#include "binding/types.h"
+#include "tvm/model.h"
+
+static void release_executor(void *executor) { GRT_PY_UNLOCKED(grt_executor_release(executor)); }
+
+PyObject *grt_py_wrap_executor(PyObject *module, grt_executor *executor) {
+  return grt_py_wrap(module, GRT_PY_EXECUTOR_TYPE, executor, release_executor);
+}
+
+static grt_executor *executor_of(PyObject *self) { return grt_py_target_of(self); }
+
+static const grt_graph *graph_of(PyObject *self) {
+  return &grt_executor_program(executor_of(self))->graph;
+}
+
+// A tuple of `count` items. NULL if making one of them fails.
+static PyObject *make_tuple(PyObject *self, size_t count,
+                            PyObject *(*make_item)(PyObject *, size_t)) {
+  PyObject *tuple = PyTuple_New((Py_ssize_t)count);
+  for (size_t i = 0; tuple && i < count; i++) {
+    PyObject *item = make_item(self, i);
+    if (item) {
+      PyTuple_SET_ITEM(tuple, (Py_ssize_t)i, item);
+    } else {
+      Py_CLEAR(tuple);
+    }
+  }
+  return tuple;
+}
+
+static PyObject *make_port(PyObject *self, const grt_port *port, grt_tensor *tensor) {
+  PyObject *array = grt_py_wrap_tensor(grt_py_module_of(self), grt_tensor_retain(tensor));
+  return array ? Py_BuildValue("(NN)", grt_py_text(port->name), array) : NULL;
+}
+
+static PyObject *make_input(PyObject *self, size_t index) {
+  return make_port(self, &graph_of(self)->inputs[index],
+                   grt_executor_input(executor_of(self), index));
+}
+
+static PyObject *make_output(PyObject *self, size_t index) {
+  return make_port(self, &graph_of(self)->outputs[index],
+                   grt_executor_output(executor_of(self), index));
+}
+
+static PyObject *make_input_state(PyObject *self, size_t index) {
+  return PyLong_FromLong(grt_executor_input_state(executor_of(self), index));
+}
+
+static PyObject *get_inputs(PyObject *self, void *closure) {
+  (void)closure;
+  return make_tuple(self, graph_of(self)->input_count, make_input);
+}
+
+static PyObject *get_outputs(PyObject *self, void *closure) {
+  (void)closure;
+  return make_tuple(self, graph_of(self)->output_count, make_output);
+}
+
+static PyObject *get_input_states(PyObject *self, void *closure) {
+  (void)closure;
+  return make_tuple(self, graph_of(self)->input_count, make_input_state);
+}
+
+static PyObject *get_replay(PyObject *self, void *closure) {
+  (void)closure;
+  bool is_replayed = false;
+  grt_text blocker;
+  GRT_PY_UNLOCKED(is_replayed = grt_executor_is_replayed(executor_of(self), &blocker));
+  return Py_BuildValue("(NN)", PyBool_FromLong(is_replayed), grt_py_text(blocker.chars));
+}
+
+// Values for several inputs, all converted and checked before the executor sees any.
+typedef struct {
+  grt_feed *feeds;
+  size_t count;
+  PyObject *keep_alive;
+} feed_list;
+
+static int add_feed(PyObject *self, PyObject *pair, feed_list *list) {
+  PyObject *module = grt_py_module_of(self);
+  const grt_graph *graph = graph_of(self);
+  Py_ssize_t index = 0;
+  PyObject *value = NULL;
+  if (!PyArg_Parse(pair, "(nO)", &index, &value)) return -1;
+  if (index < 0 || (size_t)index >= graph->input_count) {
+    grt_py_raise(module, grt_fail(GRT_OUT_OF_RANGE, "there is no input %zd", index));
+    return -1;
+  }
+  grt_feed *feed = &list->feeds[list->count];
+  feed->input = (size_t)index;
+  PyObject *source =
+      grt_py_feed_from(module, value, grt_executor_input(executor_of(self), feed->input),
+                       graph->inputs[index].name, feed);
+  if (!source) return -1;
+  PyTuple_SET_ITEM(list->keep_alive, (Py_ssize_t)list->count++, source);
+  return 0;
+}
+
+// `pairs` is a sequence of (index, value). The caller releases the list whatever the result.
+static int read_feeds(PyObject *self, PyObject *pairs, feed_list *list) {
+  PyObject *tuple = PySequence_Tuple(pairs);
+  if (!tuple) return -1;
+  Py_ssize_t count = PyTuple_GET_SIZE(tuple);
+  grt_status status = grt_calloc((size_t)count, sizeof *list->feeds, &list->feeds);
+  list->keep_alive = status ? grt_py_raise(grt_py_module_of(self), status) : PyTuple_New(count);
+  int result = list->keep_alive ? 0 : -1;
+  for (Py_ssize_t i = 0; result == 0 && i < count; i++) {
+    result = add_feed(self, PyTuple_GET_ITEM(tuple, i), list);
+  }
+  Py_DECREF(tuple);
+  return result;
+}
+
+static void release_feeds(feed_list *list) {
+  free(list->feeds);
+  Py_XDECREF(list->keep_alive);
+}
+
+static PyObject *executor_feed(PyObject *self, PyObject *pairs) {
+  feed_list list = {0};
+  PyObject *result = NULL;
+  if (read_feeds(self, pairs, &list) == 0) {
+    grt_status status = GRT_OK;
+    GRT_PY_UNLOCKED(
+        status = grt_executor_feed(executor_of(self), list.feeds, list.count, GRT_INPUT_SET));
+    result = grt_py_none_or_raise(grt_py_module_of(self), status);
+  }
+  release_feeds(&list);
+  return result;
+}
+
+static PyObject *executor_run(PyObject *self, PyObject *unused) {
+  (void)unused;
+  int threads = grt_tvm_thread_count();  // under the GIL, which also guards os.environ
+  grt_status status = GRT_OK;
+  GRT_PY_UNLOCKED(status = grt_executor_run(executor_of(self), threads));
+  return grt_py_none_or_raise(grt_py_module_of(self), status);
+}
+
+// Fills `outputs`, a new list with a place for each output. `host_data` is as long.
+static int call_into(PyObject *self, const feed_list *list, PyObject *outputs, void **host_data) {
+  PyObject *module = grt_py_module_of(self);
+  grt_executor *executor = executor_of(self);
+  Py_ssize_t count = PyList_GET_SIZE(outputs);
+  for (Py_ssize_t i = 0; i < count; i++) {
+    PyObject *array =
+        grt_py_array_for(&grt_executor_output(executor, (size_t)i)->view, &host_data[i]);
+    if (!array) return -1;
+    PyList_SET_ITEM(outputs, i, array);
+  }
+  int threads = grt_tvm_thread_count();
+  grt_status status = GRT_OK;
+  GRT_PY_UNLOCKED(status =
+                      grt_executor_call(executor, threads, list->feeds, list->count, host_data));
+  if (status) {
+    grt_py_raise(module, status);
+    return -1;
+  }
+  for (Py_ssize_t i = 0; i < count; i++) {
+    PyObject *array = PyList_GET_ITEM(outputs, i);
+    Py_INCREF(array);
+    array = grt_py_array_finish(module, array, &grt_executor_output(executor, (size_t)i)->view);
+    if (!array || PyList_SetItem(outputs, i, array) < 0) return -1;
+  }
+  return 0;
+}
+
+static PyObject *executor_call(PyObject *self, PyObject *pairs) {
+  size_t count = graph_of(self)->output_count;
+  void **host_data = NULL;
+  grt_status status = grt_calloc(count, sizeof *host_data, &host_data);
+  if (status) return grt_py_raise(grt_py_module_of(self), status);
+  feed_list list = {0};
+  PyObject *outputs = read_feeds(self, pairs, &list) == 0 ? PyList_New((Py_ssize_t)count) : NULL;
+  if (outputs && call_into(self, &list, outputs, host_data) < 0) Py_CLEAR(outputs);
+  release_feeds(&list);
+  free(host_data);
+  return outputs;
+}
+
+PyObject *grt_py_load_weights(PyObject *executor, const grt_tvm_params *params) {
+  grt_tvm_load_notes notes;
+  grt_status status = GRT_OK;
+  GRT_PY_UNLOCKED(status = grt_tvm_executor_load(executor_of(executor), params, &notes));
+  if (status) return grt_py_raise(grt_py_module_of(executor), status);
+  return Py_BuildValue("(NN)", grt_py_text(notes.skipped.chars), grt_py_text(notes.reshaped.chars));
+}
+
+static PyObject *executor_load_params(PyObject *self, PyObject *blob) {
+  grt_py_params file;
+  if (grt_py_params_open(grt_py_module_of(self), blob, &file) < 0) return NULL;
+  PyObject *notes = grt_py_load_weights(self, &file.params);
+  grt_py_params_close(&file);
+  return notes;
+}
+
+static PyMethodDef methods[] = {
+    {"feed", executor_feed, METH_O, NULL},
+    {"run", executor_run, METH_NOARGS, NULL},
+    {"call", executor_call, METH_O, NULL},
+    {"load_params", executor_load_params, METH_O, NULL},
+    {0},
+};
+
+static PyGetSetDef properties[] = {
+    {"inputs", get_inputs, NULL, NULL, NULL},
+    {"outputs", get_outputs, NULL, NULL, NULL},
+    {"input_states", get_input_states, NULL, NULL, NULL},
+    {"replay", get_replay, NULL, NULL, NULL},
+    {0},
+};
+
+const grt_py_handle_spec grt_py_executor_spec = {"graphrt._core.Executor",
+                                                 "An instance of a model. Pass it to GraphModule.",
+                                                 methods, properties, false};

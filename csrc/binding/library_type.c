@@ -1,0 +1,106 @@
+// Library, which runtime.Module wraps.
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "binding/types.h"
+#include "tvm/model.h"
+
+static void release_library(void *library) { GRT_PY_UNLOCKED(grt_tvm_library_release(library)); }
+
+static PyObject *load_library(PyObject *module, PyObject *args) {
+  const char *path = NULL;
+  if (!PyArg_ParseTuple(args, "y", &path)) return NULL;
+  grt_tvm_library *library = NULL;
+  grt_status status = GRT_OK;
+  GRT_PY_UNLOCKED(status = grt_tvm_library_load(path, &library));
+  if (status) return grt_py_raise(module, status);
+  return grt_py_wrap(module, GRT_PY_LIBRARY_TYPE, library, release_library);
+}
+
+static const grt_tvm_factory *first_factory(PyObject *self) {
+  return grt_tvm_library_factories(grt_py_target_of(self));
+}
+
+static PyObject *get_model_names(PyObject *self, void *closure) {
+  (void)closure;
+  PyObject *names = PyList_New(0);
+  for (const grt_tvm_factory *factory = first_factory(self); names && factory;
+       factory = factory->next) {
+    PyObject *name = grt_py_text(factory->name);
+    if (!name || PyList_Append(names, name) < 0) Py_CLEAR(names);
+    Py_XDECREF(name);
+  }
+  return names;
+}
+
+// `devices` is a tuple of (type, id).
+static PyObject *create_executor(PyObject *self, grt_bytes graph_json, PyObject *devices,
+                                 bool allow_replay) {
+  PyObject *module = grt_py_module_of(self);
+  size_t count = (size_t)PyTuple_GET_SIZE(devices);
+  grt_place *places = NULL;
+  grt_status status = grt_calloc(count, sizeof *places, &places);
+  if (status) return grt_py_raise(module, status);
+  for (size_t i = 0; i < count; i++) {
+    if (!PyArg_Parse(PyTuple_GET_ITEM(devices, (Py_ssize_t)i), "(ii)", &places[i].type,
+                     &places[i].id)) {
+      free(places);
+      return NULL;
+    }
+  }
+  grt_executor *executor = NULL;
+  GRT_PY_UNLOCKED(status = grt_tvm_executor_create(grt_py_target_of(self), graph_json, places,
+                                                   count, allow_replay, &executor));
+  free(places);
+  return status ? grt_py_raise(module, status) : grt_py_wrap_executor(module, executor);
+}
+
+static PyObject *library_create(PyObject *self, PyObject *args) {
+  const char *json = NULL;
+  Py_ssize_t size = 0;
+  PyObject *devices = NULL;
+  int allow_replay = 0;
+  if (!PyArg_ParseTuple(args, "y#O!p", &json, &size, &PyTuple_Type, &devices, &allow_replay)) {
+    return NULL;
+  }
+  return create_executor(self, (grt_bytes){(const uint8_t *)json, (size_t)size}, devices,
+                         allow_replay);
+}
+
+static PyObject *library_create_model(PyObject *self, PyObject *args) {
+  Py_ssize_t index = 0;
+  PyObject *devices = NULL;
+  int allow_replay = 0;
+  if (!PyArg_ParseTuple(args, "nO!p", &index, &PyTuple_Type, &devices, &allow_replay)) return NULL;
+  const grt_tvm_factory *factory = first_factory(self);
+  for (Py_ssize_t i = 0; factory && i != index; i++) factory = factory->next;
+  if (!factory) {
+    return grt_py_raise(grt_py_module_of(self),
+                        grt_fail(GRT_OUT_OF_RANGE, "there is no model %zd", index));
+  }
+  PyObject *executor = create_executor(self, factory->graph_json, devices, allow_replay);
+  PyObject *notes = executor ? grt_py_load_weights(executor, &factory->params) : NULL;
+  PyObject *result = notes ? PyTuple_Pack(2, executor, notes) : NULL;
+  Py_XDECREF(executor);
+  Py_XDECREF(notes);
+  return result;
+}
+
+static PyMethodDef methods[] = {
+    {"create", library_create, METH_VARARGS, NULL},
+    {"create_model", library_create_model, METH_VARARGS, NULL},
+    {0},
+};
+
+static PyGetSetDef properties[] = {
+    {"model_names", get_model_names, NULL, NULL, NULL},
+    {0},
+};
+
+const grt_py_handle_spec grt_py_library_spec = {
+    "graphrt._core.Library", "A loaded library that TVM compiled.", methods, properties, false};
+
+PyMethodDef grt_py_library_functions[] = {
+    {"load_library", load_library, METH_VARARGS, NULL},
+    {0},
+};

@@ -1,0 +1,87 @@
+// graphrt._core. Its functions are described in python/graphrt/_core.pyi.
+#include "binding/module.h"
+
+#include "base/checked.h"
+#include "binding/host_array.h"
+#include "binding/params_file.h"
+#include "binding/types.h"
+
+static PyObject **held_by(PyObject *module) {
+  return ((grt_py_state *)PyModule_GetState(module))->held;
+}
+
+PyObject *grt_py_get(PyObject *module, int which) {
+  PyObject *object = held_by(module)[which];
+  if (!object) PyErr_SetString(PyExc_RuntimeError, "graphrt is not set up, or is shutting down");
+  return object;
+}
+
+static PyObject *configure(PyObject *module, PyObject *args) {
+  PyObject *given[3];
+  if (!PyArg_ParseTuple(args, "O!OO", &PyType_Type, &given[0], &given[1], &given[2])) return NULL;
+  PyObject *base = grt_py_get(module, GRT_PY_TENSOR_TYPE);
+  if (!base) return NULL;
+  if (!PyType_IsSubtype((PyTypeObject *)given[0], (PyTypeObject *)base)) {
+    return PyErr_Format(PyExc_TypeError, "expected a subclass of Tensor, got %R", given[0]);
+  }
+  for (size_t i = 0; i < GRT_COUNT_OF(given); i++) {
+    Py_INCREF(given[i]);
+    Py_XSETREF(held_by(module)[GRT_PY_ARRAY_CLASS + i], given[i]);
+  }
+  Py_RETURN_NONE;
+}
+
+static int module_exec(PyObject *module) {
+  bool failed = grt_py_import_numpy() < 0 || grt_py_add_errors(module) < 0 ||
+                grt_py_add_type(module, GRT_PY_TENSOR_TYPE, &grt_py_tensor_spec) < 0 ||
+                grt_py_add_type(module, GRT_PY_LIBRARY_TYPE, &grt_py_library_spec) < 0 ||
+                grt_py_add_type(module, GRT_PY_EXECUTOR_TYPE, &grt_py_executor_spec) < 0 ||
+                PyModule_AddFunctions(module, grt_py_tensor_functions) < 0 ||
+                PyModule_AddFunctions(module, grt_py_library_functions) < 0 ||
+                PyModule_AddFunctions(module, grt_py_params_functions) < 0 ||
+                PyModule_AddFunctions(module, grt_py_device_functions) < 0 ||
+                PyModule_AddIntConstant(module, "INPUT_UNSET", GRT_INPUT_UNSET) < 0 ||
+                PyModule_AddIntConstant(module, "INPUT_SET", GRT_INPUT_SET) < 0 ||
+                PyModule_AddIntConstant(module, "INPUT_WEIGHT", GRT_INPUT_WEIGHT) < 0;
+  return failed ? -1 : 0;
+}
+
+// Python 3.8 may call these before there is a state.
+static int module_traverse(PyObject *module, visitproc visit, void *arg) {
+  for (int i = 0; PyModule_GetState(module) && i < GRT_PY_HELD_COUNT; i++)
+    Py_VISIT(held_by(module)[i]);
+  return 0;
+}
+
+static int module_clear(PyObject *module) {
+  for (int i = 0; PyModule_GetState(module) && i < GRT_PY_HELD_COUNT; i++)
+    Py_CLEAR(held_by(module)[i]);
+  return 0;
+}
+
+static void module_free(void *module) { (void)module_clear(module); }
+
+static PyMethodDef functions[] = {
+    {"configure", configure, METH_VARARGS, NULL},
+    {0},
+};
+
+static PyModuleDef_Slot slots[] = {
+    {Py_mod_exec, GRT_PY_SLOT(module_exec)},
+    {0, NULL},
+};
+
+static PyModuleDef definition = {
+    PyModuleDef_HEAD_INIT,
+    .m_name = "graphrt._core",
+    .m_doc = "The C core of graphrt. Not a public interface.",
+    .m_size = sizeof(grt_py_state),
+    .m_methods = functions,
+    .m_slots = slots,
+    .m_traverse = module_traverse,
+    .m_clear = module_clear,
+    .m_free = module_free,
+};
+
+PyMODINIT_FUNC PyInit__core(void);
+PyMODINIT_FUNC PyInit__core(void) { return PyModuleDef_Init(&definition); }

@@ -1,0 +1,56 @@
+// The state of graphrt._core, and what its files share. Everything here needs the GIL.
+#ifndef GRT_BINDING_MODULE_H
+#define GRT_BINDING_MODULE_H
+
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+#include <stdbool.h>
+
+#include "base/status.h"
+
+// The Python objects that the module holds.
+typedef enum {
+  GRT_PY_TENSOR_TYPE,
+  GRT_PY_LIBRARY_TYPE,
+  GRT_PY_EXECUTOR_TYPE,
+  // Given by the package, through configure():
+  GRT_PY_ARRAY_CLASS,  // the subclass of Tensor that users see
+  GRT_PY_ENCODE,       // to and from the bytes of dtypes that NumPy lacks
+  GRT_PY_DECODE,
+  GRT_PY_FIRST_ERROR,  // an exception class for each grt_code
+  GRT_PY_HELD_COUNT = GRT_PY_FIRST_ERROR + GRT_CODE_COUNT
+} grt_py_held;
+
+typedef struct {
+  PyObject *held[GRT_PY_HELD_COUNT];
+} grt_py_state;
+
+// A borrowed reference, or NULL with an exception once the module has been torn down.
+PyObject *grt_py_get(PyObject *module, int which);
+
+// Creates the exception classes. Returns -1 with an exception on failure, as do the functions below
+// that return int.
+int grt_py_add_errors(PyObject *module);
+
+// Raises and frees a failure. Always returns NULL.
+PyObject *grt_py_raise(PyObject *module, grt_status status);
+
+// None for success, else as grt_py_raise.
+PyObject *grt_py_none_or_raise(PyObject *module, grt_status status);
+
+// Text from a file or a driver, whatever its encoding.
+PyObject *grt_py_text(const char *text);
+
+// Runs `statement` without the GIL.
+#define GRT_PY_UNLOCKED(statement)                    \
+  do {                                                \
+    PyThreadState *grt_thread_ = PyEval_SaveThread(); \
+    statement;                                        \
+    PyEval_RestoreThread(grt_thread_);                \
+  } while (0)
+
+// For tables of methods and slots, which hold functions of many types.
+#define GRT_PY_METHOD(function) ((PyCFunction)(void (*)(void))(function))
+#define GRT_PY_SLOT(function) (__extension__(void *)(function))
+
+#endif

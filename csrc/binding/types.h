@@ -1,0 +1,30 @@
+// The module's three types, each with the functions that make one.
+#ifndef GRT_BINDING_TYPES_H
+#define GRT_BINDING_TYPES_H
+
+#include "binding/handle.h"
+#include "device/tensor.h"
+#include "graph/executor.h"
+#include "tvm/params.h"
+
+extern const grt_py_handle_spec grt_py_tensor_spec;
+extern const grt_py_handle_spec grt_py_library_spec;
+extern const grt_py_handle_spec grt_py_executor_spec;
+
+extern PyMethodDef grt_py_tensor_functions[];
+extern PyMethodDef grt_py_library_functions[];
+extern PyMethodDef grt_py_device_functions[];
+
+// Both take over their argument, also on failure.
+PyObject *grt_py_wrap_tensor(PyObject *module, grt_tensor *tensor);
+PyObject *grt_py_wrap_executor(PyObject *module, grt_executor *executor);
+
+// Loads weights into an Executor, and returns the lists of grt_tvm_load_notes as two strings.
+PyObject *grt_py_load_weights(PyObject *executor, const grt_tvm_params *params);
+
+// Prepares `value`, a Tensor or whatever NumPy can convert, for copying into `to`. Returns the
+// object that keeps the feed's memory alive. `input` is as for grt_py_array_from.
+PyObject *grt_py_feed_from(PyObject *module, PyObject *value, const grt_tensor *to,
+                           const char *input, grt_feed *out_feed);
+
+#endif

@@ -1,0 +1,121 @@
+"""Names for devices. Making one touches no hardware."""
+
+from __future__ import annotations
+
+import operator
+from typing import Any
+
+from graphrt import _core
+
+CPU = 1
+CUDA = 2
+
+_TYPES = {"cpu": CPU, "llvm": CPU, "c": CPU, "cuda": CUDA, "nvptx": CUDA}
+_NAMES = {CPU: "cpu", CUDA: "cuda"}
+_OTHER_RUNTIMES = ("opencl", "cl", "vulkan", "metal", "rocm", "hexagon", "webgpu")
+
+
+def _number(value: Any, what: str) -> int:
+    try:
+        number = operator.index(value)
+    except TypeError:
+        raise _core.ArgumentTypeError(f"expected an integer as {what}, got {value!r}") from None
+    if not 0 <= number < 2**31:
+        raise _core.ArgumentError(f"expected {what} from 0 to {2**31 - 1}, got {number}")
+    return number
+
+
+class Device:
+    """A CPU or a CUDA GPU, which need not be present."""
+
+    __module__ = "graphrt.runtime"
+
+    def __init__(self, device_type: int, device_id: int = 0) -> None:
+        self._place = (_number(device_type, "the device type"), _number(device_id, "a device id"))
+        if self.device_type not in _NAMES:
+            raise _core.UnsupportedError(
+                f"expected device type {CPU} (cpu) or {CUDA} (cuda), got {device_type}"
+            )
+
+    @property
+    def device_type(self) -> int:
+        """1 for the CPU and 2 for CUDA, as in DLPack."""
+        return self._place[0]
+
+    @property
+    def device_id(self) -> int:
+        """The number of the device among those of its type."""
+        return self._place[1]
+
+    @property
+    def exist(self) -> bool:
+        """Whether this machine has the device, and a driver for it."""
+        try:
+            self._describe()
+        except _core.DeviceError:
+            return False
+        return True
+
+    @property
+    def device_name(self) -> str | None:
+        """A GPU's product name. None for the CPU."""
+        return self._describe()[0]
+
+    @property
+    def compute_version(self) -> str | None:
+        """A GPU's compute capability, such as "9.0". None for the CPU."""
+        return self._describe()[1]
+
+    def sync(self) -> None:
+        """Wait for all the work that graphrt has queued on the device."""
+        _core.synchronize(self._place)
+
+    def _describe(self) -> tuple[str | None, str | None]:
+        if self.device_type == CPU:
+            return None, None
+        name, major, minor = _core.describe_gpu(self.device_id)
+        return name, f"{major}.{minor}"
+
+    def __eq__(self, other: object) -> bool:
+        return self._place == other._place if isinstance(other, Device) else NotImplemented
+
+    def __hash__(self) -> int:
+        return hash(self._place)
+
+    def __repr__(self) -> str:
+        return f"{_NAMES[self.device_type]}({self.device_id})"
+
+
+def place_of(dev: object) -> tuple[int, int]:
+    """Return a device as the core takes it."""
+    if not isinstance(dev, Device):
+        raise _core.ArgumentTypeError(
+            f"expected a graphrt device such as cpu(0) or cuda(0), got {type(dev).__name__} {dev!r}"
+        )
+    return dev._place
+
+
+def cpu(dev_id: int = 0) -> Device:
+    """Name the CPU."""
+    return Device(CPU, dev_id)
+
+
+def cuda(dev_id: int = 0) -> Device:
+    """Name a CUDA GPU."""
+    return Device(CUDA, dev_id)
+
+
+def device(dev_type: str | int | Device, dev_id: int = 0) -> Device:
+    """Name a device by its type, by "cuda:1", or by a target such as "llvm -mcpu=haswell"."""
+    if isinstance(dev_type, Device):
+        return dev_type
+    if not isinstance(dev_type, str):
+        return Device(dev_type, dev_id)
+    name, colon, number = (dev_type.split() or [""])[0].partition(":")
+    if name in _OTHER_RUNTIMES:
+        raise _core.UnsupportedError(f"graphrt runs on cpu and cuda devices, not on {name}")
+    if name not in _TYPES or (colon and not number.isdecimal()):
+        raise _core.ArgumentError(
+            f"unknown device {dev_type!r}; expected one of {', '.join(_TYPES)}, or 'cuda:1'"
+        )
+    return Device(_TYPES[name], int(number) if colon else dev_id)

@@ -1,0 +1,37 @@
+"""Warnings for what TVM let pass in silence but may be a mistake."""
+
+from __future__ import annotations
+
+import sys
+import warnings
+from typing import Iterable
+
+
+class GraphrtWarning(UserWarning):
+    """Something that works as it did under TVM, but may not be what was meant."""
+
+    __module__ = "graphrt"
+
+
+def warn(message: str) -> None:
+    """Warn, pointing at the first caller outside this package."""
+    level, frame = 1, sys._getframe()
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("graphrt."):
+        level, frame = level + 1, frame.f_back
+    warnings.warn(message, GraphrtWarning, stacklevel=level)
+
+
+def quoted(names: Iterable[str], limit: int = 20) -> str:
+    """List names for a message."""
+    items = [repr(name) for name in names]
+    more = f" and {len(items) - limit} more" if len(items) > limit else ""
+    return ", ".join(items[:limit]) + more
+
+
+def describe_load(skipped: str, reshaped: str) -> list[str]:
+    """Word what loading weights has to report. Each argument is a list of names, or empty."""
+    notes = {
+        "skipped, as the graph has no input of that name": skipped,
+        "loaded in row-major order, though the graph gives them another shape": reshaped,
+    }
+    return [f"{what}: {names}" for what, names in notes.items() if names]

@@ -1,0 +1,148 @@
+"""Arrays on the CPU and on GPUs."""
+
+from __future__ import annotations
+
+import operator
+from typing import TYPE_CHECKING, Any, Iterable
+
+import numpy as np
+
+from graphrt import _core, _dtypes
+from graphrt._device import CUDA, Device, cpu, cuda, device, place_of
+from graphrt._warnings import warn
+
+if TYPE_CHECKING:
+    import numpy.typing as npt
+
+__all__ = ["NDArray", "array", "cpu", "cuda", "device", "empty", "from_dlpack"]
+
+_CPU = cpu()
+_DLPACK_VERSION = (1, 1)
+# What DLPack calls CUDA's streams and kinds of memory.
+_NO_STREAM, _DEFAULT_STREAM = -1, 1
+_GPU_MEMORY = (CUDA, 13)
+
+
+class NDArray(_core.Tensor):
+    """A compact array on a device. Make one with `array`, `empty` or `from_dlpack`."""
+
+    __slots__ = ("__weakref__",)
+
+    @property
+    def device(self) -> Device:
+        """Where the values are."""
+        return Device(*self.__dlpack_device__())
+
+    def copyfrom(self, source_array: Any) -> NDArray:
+        """Copy values in, and return this array.
+
+        An NDArray or a GPU tensor needs this array's dtype and size. Anything else needs its shape,
+        and is cast to its dtype.
+        """
+        source = adopt(source_array)
+        self._assign(source)
+        if is_reshaped(self, source):
+            warn(f"copied shape {source.shape} into shape {self.shape}, in row-major order")
+        return self
+
+    def copyto(self, target: NDArray | Device) -> NDArray:
+        """Copy the values into an array, or into a new one on a device, and return that array."""
+        if isinstance(target, Device):
+            target = empty(self.shape, self.dtype, target)
+        if not isinstance(target, NDArray):
+            raise _core.ArgumentTypeError(
+                f"expected an NDArray or a device to copy to, got {type(target).__name__}"
+            )
+        return target.copyfrom(self)
+
+    def __setitem__(self, key: slice, value: Any) -> None:
+        """Replace all the values: `a[:] = x`."""
+        if not isinstance(key, slice) or key != slice(None):
+            raise _core.ArgumentError(f"expected the whole array, a[:] = x, got the index {key!r}")
+        self.copyfrom(value)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> npt.NDArray[Any]:
+        if copy is False:
+            raise _core.ArgumentError("NumPy gets a copy of an NDArray; np.from_dlpack shares one")
+        return np.asarray(self.numpy(), dtype)
+
+    def to_dlpack(self) -> Any:
+        """Return a DLPack capsule that shares the values, ready to read on the default stream."""
+        return self.__dlpack__()
+
+    def __dlpack__(
+        self,
+        stream: int | None = None,
+        *,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> Any:
+        """Share the values as the array API standard describes."""
+        here = self.__dlpack_device__()
+        there = here if dl_device is None else tuple(dl_device)
+        if there != here and copy is False:
+            raise BufferError(f"the array is on {self.device}, so device {there} needs a copy")
+        try:
+            shared = self.copyto(Device(*there)) if copy or there != here else self
+            is_versioned = max_version is not None and max_version[0] >= _DLPACK_VERSION[0]
+            capsule = shared._export(is_versioned, shared is not self)
+        except _core.UnsupportedError as error:
+            raise BufferError(str(error)) from None
+        if stream not in (None, 0, _NO_STREAM, _DEFAULT_STREAM):
+            _core.order_stream(shared.__dlpack_device__(), operator.index(stream))
+        return capsule
+
+    def __repr__(self) -> str:
+        return f"<graphrt.nd.NDArray shape={self.shape}, {self.device}>\n{self.numpy()!r}"
+
+    def __str__(self) -> str:
+        return str(self.numpy())
+
+
+_core.configure(NDArray, _dtypes.encode, _dtypes.decode)
+
+
+def _is_on_gpu(value: Any) -> bool:
+    return hasattr(value, "__dlpack_device__") and value.__dlpack_device__()[0] in _GPU_MEMORY
+
+
+def adopt(value: Any) -> Any:
+    """Turn another library's GPU tensor, which NumPy cannot read, into an NDArray."""
+    if isinstance(value, (np.ndarray, NDArray)) or not _is_on_gpu(value):
+        return value
+    return from_dlpack(value)
+
+
+def is_reshaped(target: NDArray, source: Any) -> bool:
+    """Tell whether copying `source` changed its shape by more than axes of 1."""
+    return isinstance(source, NDArray) and not target._same_layout(source)
+
+
+def empty(shape: Iterable[int] | int, dtype: Any = "float32", device: Device = _CPU) -> NDArray:
+    """Make an array of zeros."""
+    try:
+        extents = tuple(map(int, shape)) if isinstance(shape, Iterable) else (operator.index(shape),)
+    except (TypeError, ValueError):
+        raise _core.ArgumentTypeError(f"expected integers as the shape, got {shape!r}") from None
+    return _core.zeros(extents, _dtypes.name_of(dtype), place_of(device))
+
+
+def array(arr: Any, device: Device = _CPU) -> NDArray:
+    """Copy an array, or whatever NumPy can make one of, to a device. The dtype is kept."""
+    source = adopt(arr)
+    if not isinstance(source, NDArray):
+        source = np.asarray(source)
+    return empty(source.shape, source.dtype, device).copyfrom(source)
+
+
+def from_dlpack(dltensor: Any) -> NDArray:
+    """Share the memory of a contiguous tensor of another library, or of a DLPack capsule."""
+    if not hasattr(dltensor, "__dlpack__"):
+        return _core.from_capsule(dltensor)
+    options = {"stream": _DEFAULT_STREAM} if _is_on_gpu(dltensor) else {}
+    try:
+        capsule = dltensor.__dlpack__(max_version=_DLPACK_VERSION, **options)
+    except TypeError:  # from before DLPack 1.0
+        capsule = dltensor.__dlpack__(**options)
+    return _core.from_capsule(capsule)
