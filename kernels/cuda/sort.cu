@@ -127,6 +127,9 @@ class Sorter {
       digits_.d_buffers[side] = arena.take<uint32_t>(count_);
       positions_.d_buffers[side] = arena.take<uint32_t>(count_);
     }
+    // CUB would report a driver that is too old as an invalid device. This call names the cause.
+    int device;
+    GRT_CUDA_TRY(cudaGetDevice(&device));
     // No stage has more than 32 bits, and fewer never need more storage.
     GRT_CUDA_TRY(cub::DeviceRadixSort::SortPairs(nullptr, storage_size_, digits_, positions_,
                                                  static_cast<int>(count_)));
