@@ -1,13 +1,13 @@
 """Fixtures and markers for the whole suite."""
 
-import os
-from pathlib import Path
-
 import pytest
+
+import graphrt
 
 pytest.register_assert_rewrite("support")
 
-from support import ROOT, LibraryBuilder  # noqa: E402
+from support import CORPUS, LibraryBuilder  # noqa: E402
+from support.models import affine_blob, from_factory  # noqa: E402
 
 STAND_IN_NAME = "Stand-in GPU"  # What tests/fake_cuda calls its devices.
 
@@ -21,14 +21,14 @@ MARKERS = {
 def pytest_configure(config):
     for name, meaning in MARKERS.items():
         config.addinivalue_line("markers", f"{name}: {meaning}")
+    # A warning that a test does not expect is a fault: working scripts must run in silence.
+    config.addinivalue_line("filterwarnings", "error::graphrt.GraphrtWarning")
 
 
 def pytest_runtest_setup(item):
     needs = {marker.name for marker in item.iter_markers()} & MARKERS.keys()
     if not needs:
         return
-    import graphrt
-
     device = graphrt.cuda(0)
     is_stand_in = device.exist and device.device_name == STAND_IN_NAME
     if "stand_in" in needs and not is_stand_in:
@@ -46,7 +46,18 @@ def build_library(tmp_path_factory):
 @pytest.fixture(scope="session")
 def corpus():
     """The folder of real graphs and pictures, which is not part of the repository."""
-    folder = Path(os.environ.get("GRAPHRT_CORPUS", ROOT.parent / "shared" / "corpus"))
-    if not folder.is_dir():
+    if not CORPUS.is_dir():
         pytest.skip("needs GRAPHRT_CORPUS, a folder with graphs/ and yolox/")
-    return folder
+    return CORPUS
+
+
+@pytest.fixture(scope="session")
+def arithmetic(build_library):
+    """models/arithmetic.c, loaded."""
+    return graphrt.runtime.load_module(build_library("arithmetic.c"))
+
+
+@pytest.fixture
+def model(build_library):
+    """A new executor of `support.models.affine`, with its weights."""
+    return from_factory(build_library("arithmetic.c", blob=affine_blob()))

@@ -1,6 +1,6 @@
 """Helpers that make what TVM's compiler makes, with no TVM and no graphrt."""
 
-from .checks import assert_same, raises, sample
+from .checks import assert_same, raises, sample, warns_once
 from .formats import (
     Record,
     constants_record,
@@ -13,10 +13,11 @@ from .formats import (
     tree_blob,
 )
 from .graphs import Graph
-from .libraries import ROOT, TESTS, LibraryBuilder
+from .libraries import CORPUS, ROOT, TESTS, LibraryBuilder
 from .scripts import run_python, run_script
 
 __all__ = [
+    "CORPUS",
     "ROOT",
     "TESTS",
     "Graph",
@@ -35,4 +36,5 @@ __all__ = [
     "run_script",
     "sample",
     "tree_blob",
+    "warns_once",
 ]

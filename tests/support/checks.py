@@ -1,5 +1,6 @@
-"""Seeded inputs, and assertions on arrays and errors."""
+"""Seeded inputs, and assertions on arrays, errors and warnings."""
 
+import warnings
 from contextlib import contextmanager
 
 import numpy as np
@@ -34,3 +35,14 @@ def raises(kind, *fragments):
         yield caught
     for fragment in fragments:
         assert str(fragment) in str(caught.value)
+
+
+@contextmanager
+def warns_once(kind, *fragments):
+    """Expects exactly one warning, with Python's own filtering of repeats turned off."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        yield caught
+    assert [warning.category for warning in caught] == [kind]
+    for fragment in fragments:
+        assert str(fragment) in str(caught[0].message)

@@ -1,5 +1,6 @@
-"""Writers of TVM's binary formats: parameter files and module blobs."""
+"""TVM's binary formats: parameter files and module blobs."""
 
+import io
 import re
 import struct
 from typing import NamedTuple, Sequence
@@ -41,6 +42,25 @@ def tensor(value):
 def params_file(params):
     """The bytes of a .params file that holds {name: array}."""
     return u64(PARAMS_MAGIC, 0) + vector(params, string) + vector(params.values(), tensor)
+
+
+def read_params_file(data):
+    """The reverse of `params_file`, for well-formed files of NumPy's dtypes."""
+    stream = io.BytesIO(data)
+
+    def read(layout):
+        return struct.unpack(f"<{layout}", stream.read(struct.calcsize(f"<{layout}")))
+
+    def read_string():
+        return stream.read(*read("Q"))
+
+    def read_tensor():
+        ndim, code, bits = read("24xiBB2x")
+        shape = read(f"{ndim}q")
+        return np.frombuffer(read_string(), f"{'iuf'[code]}{bits // 8}").reshape(shape)
+
+    names = [read_string().decode() for _ in range(*read("16xQ"))]
+    return dict(zip(names, [read_tensor() for _ in range(*read("Q"))]))
 
 
 class Record(NamedTuple):

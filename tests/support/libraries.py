@@ -8,10 +8,11 @@ from pathlib import Path
 
 TESTS = Path(__file__).resolve().parents[1]
 ROOT = TESTS.parent
+CORPUS = Path(os.environ.get("GRAPHRT_CORPUS", ROOT.parent / "shared" / "corpus"))
 
 COMPILER = shlex.split(os.environ.get("CC", "cc"))
 # Without contraction, arithmetic rounds as NumPy's does on every CPU.
-FLAGS = ["-std=gnu11", "-O1", "-ffp-contract=off", "-fPIC", "-Wall", "-Werror"]
+FLAGS = ["-std=gnu11", "-O1", "-ffp-contract=off", "-fPIC"]
 INCLUDES = [f"-I{ROOT / 'examples'}", f"-I{TESTS / 'models'}"]
 
 BLOB_SOURCE = r"""

@@ -1,0 +1,142 @@
+// Device memory and copies.
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "stand_in.h"
+
+enum { kAlignment = 256, kGarbage = 0xCD };
+
+typedef struct {
+  Object object;
+  uint64_t address;
+  size_t bytes;
+  char *host;
+} Allocation;
+
+// No host pointer looks like these, and none is used twice.
+static uint64_t next_address = UINT64_C(1) << 54;
+
+static Allocation *allocation_at(uint64_t address, size_t bytes) {
+  for (Allocation *a = NULL; (a = object_next("allocation", a)) != NULL;) {
+    if (address >= a->address && address + bytes <= a->address + a->bytes) return a;
+  }
+  return NULL;
+}
+
+void *memory_at(uint64_t address, size_t bytes) {
+  Allocation *allocation = allocation_at(address, bytes);
+  return allocation != NULL ? allocation->host + (address - allocation->address) : NULL;
+}
+
+uint64_t memory_allocate(size_t bytes) {
+  if (bytes > kDeviceBytes - current_context()->allocated) return 0;
+  current_context()->allocated += bytes;
+  Allocation *allocation = object_create("allocation", sizeof *allocation);
+  allocation->address = next_address;
+  allocation->bytes = bytes;
+  allocation->host = memset(malloc(bytes), kGarbage, bytes);
+  next_address += (bytes / kAlignment + 2) * kAlignment;
+  return allocation->address;
+}
+
+void memory_free(uint64_t address) {
+  Allocation *allocation = allocation_at(address, 1);
+  context_finish();
+  current_context()->allocated -= allocation->bytes;
+  free(allocation->host);
+  object_destroy(allocation);
+}
+
+int cuMemAlloc_v2(uint64_t *address, size_t bytes) {
+  ENTER();
+  if (bytes == 0) return misuse(INVALID_VALUE, "no bytes");
+  if (capture_forbids_allocation()) return misuse(STREAM_CAPTURE_UNSUPPORTED, "during a capture");
+  *address = memory_allocate(bytes);
+  return *address != 0 ? SUCCESS : OUT_OF_MEMORY;
+}
+
+int cuMemFree_v2(uint64_t address) {
+  ENTER();
+  Allocation *allocation = allocation_at(address, 1);
+  REQUIRE("allocation", allocation);
+  if (allocation->address != address) return misuse(INVALID_VALUE, "not where a block starts");
+  if (capture_forbids_allocation()) return misuse(STREAM_CAPTURE_UNSUPPORTED, "during a capture");
+  memory_free(address);
+  return SUCCESS;
+}
+
+// The arguments of the work below are the target, the source and the size.
+
+static bool copy(void *to, const void *from, size_t bytes) {
+  if (to == NULL || from == NULL) return false;
+  memmove(to, from, bytes);
+  return true;
+}
+
+static void *device_operand(const Work *work, int index) {
+  return memory_at(work->arguments[index].u64, work->arguments[2].u64);
+}
+
+static bool run_fill(const Work *work) {
+  void *to = device_operand(work, 0);
+  if (to != NULL) memset(to, (int)work->arguments[1].u64, work->arguments[2].u64);
+  return to != NULL;
+}
+
+static bool run_copy(const Work *work) {
+  return copy(device_operand(work, 0), device_operand(work, 1), work->arguments[2].u64);
+}
+
+static bool run_upload(const Work *work) {
+  bool is_legal = copy(device_operand(work, 0), work->arguments[1].host, work->arguments[2].u64);
+  free(work->arguments[1].host);
+  return is_legal;
+}
+
+static bool run_download(const Work *work) {
+  return copy(work->arguments[0].host, device_operand(work, 1), work->arguments[2].u64);
+}
+
+#define REQUIRE_RANGE(address, bytes) \
+  if ((bytes) == 0) return SUCCESS;   \
+  if (memory_at(address, bytes) == NULL) return misuse(INVALID_VALUE, "not device memory")
+
+int cuMemsetD8Async(uint64_t to, unsigned char value, size_t bytes, void *stream) {
+  ENTER();
+  REQUIRE_RANGE(to, bytes);
+  return stream_submit(stream, (Work){.run = run_fill, .arguments = {{to}, {value}, {bytes}}});
+}
+
+int cuMemcpyDtoDAsync_v2(uint64_t to, uint64_t from, size_t bytes, void *stream) {
+  ENTER();
+  REQUIRE_RANGE(to, bytes);
+  REQUIRE_RANGE(from, bytes);
+  return stream_submit(stream, (Work){.run = run_copy, .arguments = {{to}, {from}, {bytes}}});
+}
+
+// Like the driver's, this returns once the data is staged, which may be before it arrives.
+int cuMemcpyHtoD_v2(uint64_t to, const void *from, size_t bytes) {
+  ENTER();
+  REQUIRE_RANGE(to, bytes);
+  Argument staged = {.host = memcpy(malloc(bytes), from, bytes)};
+  // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): run_upload frees it.
+  return stream_submit(NULL, (Work){.run = run_upload, .arguments = {{to}, staged, {bytes}}});
+}
+
+static int download(void *to, uint64_t from, size_t bytes, void *stream) {
+  REQUIRE_RANGE(from, bytes);
+  return stream_submit(stream,
+                       (Work){.run = run_download, .arguments = {{.host = to}, {from}, {bytes}}});
+}
+
+int cuMemcpyDtoH_v2(void *to, uint64_t from, size_t bytes) {
+  ENTER();
+  int result = download(to, from, bytes, NULL);
+  return result != SUCCESS ? result : stream_finish(NULL);
+}
+
+int cuMemcpyDtoHAsync_v2(void *to, uint64_t from, size_t bytes, void *stream) {
+  ENTER();
+  return download(to, from, bytes, stream);
+}

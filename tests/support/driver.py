@@ -1,0 +1,80 @@
+"""The CUDA driver through ctypes, so that a test can play another library in the process."""
+
+import ctypes
+import os
+from contextlib import contextmanager
+from ctypes import byref, c_size_t, c_void_p
+
+import numpy as np
+
+NON_BLOCKING = 1
+
+
+def open_driver():
+    return ctypes.CDLL(os.environ.get("GRAPHRT_CUDA_DRIVER", "libcuda.so.1"))
+
+
+def call(name, *arguments):
+    assert open_driver()[name](*arguments) == 0, name
+
+
+def make(name, *arguments):
+    """Calls an entry point whose first parameter receives a handle, and gives the handle."""
+    handle = c_void_p()
+    call(name, byref(handle), *arguments)
+    return handle
+
+
+@contextmanager
+def side_stream():
+    """A stream that waits for no other, with the first GPU's primary context current."""
+    call("cuCtxPushCurrent_v2", make("cuDevicePrimaryCtxRetain", 0))
+    stream = make("cuStreamCreate", NON_BLOCKING)
+    try:
+        yield stream
+    finally:
+        call("cuStreamDestroy_v2", stream)
+        make("cuCtxPopCurrent_v2")
+
+
+def start_reading(tensor, stream):
+    """Queues a copy of a float32 DLPack tensor on `stream`, and gives the array it will fill."""
+    values = np.empty(tensor.shape[: tensor.ndim], "float32")
+    target, source = c_void_p(values.ctypes.data), c_void_p(tensor.data + tensor.byte_offset)
+    call("cuMemcpyDtoHAsync_v2", target, source, c_size_t(values.nbytes), stream)
+    return values
+
+
+def read(tensor, stream=None):
+    """The values of a float32 DLPack tensor, as work on `stream` sees them."""
+    values = start_reading(tensor, stream)
+    call("cuStreamSynchronize", stream)
+    return values
+
+
+class StandIn:
+    """The controls of tests/fake_cuda, which control.c describes."""
+
+    def __init__(self):
+        self._driver = open_driver()
+
+    def calls(self, name):
+        return self._driver.stand_in_calls(name.encode())
+
+    def live(self):
+        kinds = ["stream", "event", "module", "graph", "executable"]
+        return {kind: self._driver.stand_in_live(kind.encode()) for kind in kinds}
+
+    def misuses(self):
+        return self._driver.stand_in_misuses()
+
+    @contextmanager
+    def failing(self, name, result, *, after=0, times=1):
+        """Lets `after` calls of an entry point through, then fails the next `times`."""
+        first = self.calls(name) + after
+        self._driver.stand_in_fail(name.encode(), result, first, first + times)
+        try:
+            yield
+        finally:
+            self._driver.stand_in_fail(name.encode(), 0, 0, 0)
+        assert self.calls(name) > first, f"{name} was never called"

@@ -1,0 +1,161 @@
+"""Files that cannot be loaded: each gives an error that names the file and the reason."""
+
+import platform
+import struct
+
+import pytest
+
+import graphrt as tvm
+from support import (
+    Record,
+    cuda_record,
+    factory_blob,
+    factory_record,
+    flat_blob,
+    library_record,
+    raises,
+    sample,
+    tree_blob,
+)
+from support.formats import string, u64, vector
+from support.models import WEIGHTS, affine_blob, affine_graph, from_factory
+
+
+@pytest.fixture
+def image(build_library):
+    return bytearray(build_library("arithmetic.c", blob=affine_blob()).read_bytes())
+
+
+@pytest.fixture
+def load_bytes(tmp_path):
+    def load(data):
+        (tmp_path / "bad.so").write_bytes(data)
+        return tvm.runtime.load_module(tmp_path / "bad.so")
+
+    return load
+
+
+def test_missing_file(tmp_path):
+    with raises(tvm.FileError, tmp_path / "absent.so", "No such file"):
+        tvm.runtime.load_module(tmp_path / "absent.so")
+
+
+def test_folder(tmp_path):
+    with raises(tvm.FileError, tmp_path):
+        tvm.runtime.load_module(tmp_path)
+
+
+def test_not_a_path():
+    with raises(TypeError, "NoneType"):
+        tvm.runtime.load_module(None)
+
+
+def test_empty_file(load_bytes):
+    with raises(tvm.FileError, "bad.so", "empty"):
+        load_bytes(b"")
+
+
+@pytest.mark.parametrize(
+    ("data", "found"),
+    [(affine_graph().encode(), "JSON"), (b"MZ" + bytes(200), "Windows"), (bytes(4096), "got")],
+    ids=["json", "dll", "zeros"],
+)
+def test_not_a_library(load_bytes, data, found):
+    with raises(tvm.FileError, "bad.so", "expected a shared library", found):
+        load_bytes(data)
+
+
+def test_truncated_library(load_bytes, image):
+    for size in (20, 64, 100, *range(1000, len(image) // 2, 1000)):
+        with raises(tvm.FileError, "bad.so", "truncated"):
+            load_bytes(image[:size])
+
+
+def test_library_for_another_cpu(load_bytes, image):
+    machine = 62 if platform.machine() == "aarch64" else 183
+    struct.pack_into("<H", image, 18, machine)
+    with raises(tvm.FileError, "bad.so", "x86-64", "AArch64"):
+        load_bytes(image)
+
+
+def test_32_bit_library(load_bytes, image):
+    image[4] = 1
+    with raises(tvm.FileError, "bad.so", "32 bits"):
+        load_bytes(image)
+
+
+def test_symbol_that_nothing_supplies(build_library):
+    path = build_library("int vendor_gemm(void);\nint dense(void) { return vendor_gemm(); }\n")
+    with raises(tvm.FileError, path.name, "vendor_gemm"):
+        tvm.runtime.load_module(path)
+
+
+@pytest.mark.parametrize(
+    "key",
+    ["opencl", "vulkan", "tensorrt", "VMExecutable", "AotExecutorFactory", "relax.VMExecutable"],
+)
+def test_other_runtimes_are_refused_by_name(build_library, key):
+    blob = tree_blob(library_record(Record(key, b"payload of unknown length")))
+    path = build_library("arithmetic.c", blob=blob)
+    with raises(tvm.UnsupportedError, path.name, key):
+        tvm.runtime.load_module(path)
+
+
+def test_unheard_of_module_in_a_flat_blob_is_named(build_library):
+    path = build_library("arithmetic.c", blob=flat_blob(Record("acme_npu", b"payload")))
+    with raises(tvm.UnsupportedError, path.name, "acme_npu"):
+        tvm.runtime.load_module(path)
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "void *__TVMFFIFunctionCall;\n",
+        "char __tvm_ffi__library_bin[8];\n",
+        "int __tvm_ffi_main(void) { return 0; }\n",
+        "int TVMFFIErrorSetRaised(void);\nint run(void) { return TVMFFIErrorSetRaised(); }\n",
+    ],
+    ids=["pointer", "blob", "function", "import"],
+)
+def test_the_tvm_ffi_abi_is_refused(build_library, source):
+    path = build_library(source)
+    with raises(tvm.UnsupportedError, path.name, "tvm-ffi"):
+        tvm.runtime.load_module(path)
+
+
+def import_tree(row_ptr, children):
+    return Record("_import_tree", vector(row_ptr, u64) + vector(children, u64))
+
+
+FACTORY = factory_record(affine_graph(), WEIGHTS)
+DAMAGED_BLOBS = {
+    "size beyond the symbol": u64(1 << 40) + affine_blob()[8:],
+    "huge record count": string(u64(1 << 60) + string("_lib")),
+    "huge key": string(u64(1, 1 << 62)),
+    "child out of range": flat_blob(FACTORY, library_record(), import_tree([0, 1, 1], [7])),
+    "row out of range": flat_blob(FACTORY, library_record(), import_tree([0, 9, 9], [1])),
+    "too few rows": flat_blob(FACTORY, library_record(), import_tree([0], [1])),
+    "graph is not JSON": factory_blob("{nodes", WEIGHTS),
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGED_BLOBS)
+def test_damaged_blob(build_library, damage):
+    with raises(tvm.FileError):
+        from_factory(build_library("arithmetic.c", blob=DAMAGED_BLOBS[damage]))
+
+
+def test_blob_cut_short_anywhere(build_library, load_bytes):
+    blob = factory_blob("{}", WEIGHTS, cuda_record("//", {"k": (["handle"], ["blockIdx.x"])}))
+    image = bytearray(build_library("arithmetic.c", blob=blob).read_bytes())
+    start = image.index(blob)
+    for size in range(0, len(blob) - 8, 3):
+        image[start : start + 8] = u64(size)
+        with raises(tvm.FileError, "bad.so"):
+            load_bytes(image)
+
+
+def test_factory_weight_that_does_not_fit_its_graph(build_library):
+    blob = factory_blob(affine_graph(), {**WEIGHTS, "bias": sample((5, 7))})
+    with raises(tvm.TVMError, "bias", "(2, 3)", "(5, 7)"):
+        from_factory(build_library("arithmetic.c", blob=blob))
