@@ -68,6 +68,13 @@ static PyObject *get_input_states(PyObject *self, void *closure) {
   return make_tuple(self, graph_of(self)->input_count, make_input_state);
 }
 
+static PyObject *get_device(PyObject *self, void *closure) {
+  (void)closure;
+  const grt_device *gpu = grt_executor_program(executor_of(self))->gpu;
+  grt_place place = (gpu ? gpu : grt_cpu_device())->place;
+  return Py_BuildValue("(ii)", place.type, place.id);
+}
+
 static PyObject *get_replay(PyObject *self, void *closure) {
   (void)closure;
   bool is_replayed = false;
@@ -213,6 +220,7 @@ static PyGetSetDef properties[] = {
     {"inputs", get_inputs, NULL, NULL, NULL},
     {"outputs", get_outputs, NULL, NULL, NULL},
     {"input_states", get_input_states, NULL, NULL, NULL},
+    {"device", get_device, NULL, NULL, NULL},
     {"replay", get_replay, NULL, NULL, NULL},
     {0},
 };

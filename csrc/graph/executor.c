@@ -1,9 +1,9 @@
 #include "graph/executor.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
+#include "base/lock.h"
 #include "base/thread_pool.h"
 
 // One node, ready to call.
@@ -24,7 +24,7 @@ struct grt_executor {
   size_t step_count;
   grt_stream stream;
 
-  pthread_mutex_t lock;  // held while the tensors are fed or the graph runs; guards what follows
+  grt_lock lock;  // held while the tensors are fed or the graph runs; guards what follows
   grt_scratch gpu_scratch;
   grt_scratch *host_scratch;
   size_t host_scratch_count;
@@ -131,7 +131,7 @@ grt_status grt_executor_create(grt_program *program, bool allow_replay,
   grt_executor *executor = NULL;
   GRT_TRY(grt_calloc(1, sizeof *executor, &executor));
   executor->program = grt_program_retain(program);
-  (void)pthread_mutex_init(&executor->lock, NULL);
+  grt_lock_init(&executor->lock);
   grt_status status = prepare(executor, allow_replay);
   if (status) {
     grt_executor_release(executor);
@@ -141,12 +141,22 @@ grt_status grt_executor_create(grt_program *program, bool allow_replay,
   return GRT_OK;
 }
 
+static void take_turn(grt_executor *executor) {
+  if (grt_lock_acquire(&executor->lock)) return;
+  // This process was forked in the middle of a run, so the scratch cannot be trusted, or freed.
+  executor->host_scratch = NULL;
+  executor->host_scratch_count = 0;
+  executor->gpu_scratch = (grt_scratch){.device = executor->program->gpu};
+}
+
 static void release_tensors(grt_tensor **tensors, size_t count) {
   for (size_t i = 0; tensors && i < count; i++) grt_tensor_release(tensors[i]);
 }
 
 void grt_executor_release(grt_executor *executor) {
   if (!executor) return;
+  take_turn(executor);
+  grt_lock_release(&executor->lock);
   grt_program *program = executor->program;
   grt_device *gpu = program->gpu;
   if (executor->stream) gpu->ops->stream_destroy(gpu, executor->stream);
@@ -163,7 +173,6 @@ void grt_executor_release(grt_executor *executor) {
     grt_storage_release(executor->buffers[i]);
   }
   grt_arena_release(&executor->arena);
-  (void)pthread_mutex_destroy(&executor->lock);
   free(executor);
   grt_program_release(program);
 }
@@ -276,35 +285,35 @@ static grt_status run(grt_executor *executor, int threads) {
 
 grt_status grt_executor_feed(grt_executor *executor, const grt_feed *feeds, size_t count,
                              grt_input_state state) {
-  (void)pthread_mutex_lock(&executor->lock);
+  take_turn(executor);
   grt_status status = feed(executor, feeds, count, state);
-  (void)pthread_mutex_unlock(&executor->lock);
+  grt_lock_release(&executor->lock);
   return status;
 }
 
 grt_status grt_executor_run(grt_executor *executor, int threads) {
-  (void)pthread_mutex_lock(&executor->lock);
+  take_turn(executor);
   grt_status status = run(executor, threads);
-  (void)pthread_mutex_unlock(&executor->lock);
+  grt_lock_release(&executor->lock);
   return status;
 }
 
 grt_status grt_executor_call(grt_executor *executor, int threads, const grt_feed *feeds,
                              size_t count, void *const *host_outputs) {
-  (void)pthread_mutex_lock(&executor->lock);
+  take_turn(executor);
   grt_status status = feed(executor, feeds, count, GRT_INPUT_CALLED);
   if (!status) status = run(executor, threads);
   for (size_t i = 0; !status && i < executor->program->graph.output_count; i++) {
     status = grt_tensor_read(executor->outputs[i], host_outputs[i]);
   }
-  (void)pthread_mutex_unlock(&executor->lock);
+  grt_lock_release(&executor->lock);
   return status;
 }
 
 bool grt_executor_is_replayed(grt_executor *executor, grt_text *out_blocker) {
-  (void)pthread_mutex_lock(&executor->lock);
+  take_turn(executor);
   bool is_replayed = executor->recording != NULL;
   *out_blocker = executor->replay_blocker;
-  (void)pthread_mutex_unlock(&executor->lock);
+  grt_lock_release(&executor->lock);
   return is_replayed;
 }

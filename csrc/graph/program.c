@@ -9,9 +9,10 @@ static const grt_place *first_of_type(const grt_place *places, size_t count, int
   return NULL;
 }
 
-static grt_status wrong_device(const char *compiled_for, grt_place given, const char *remedy) {
+grt_status grt_program_wrong_device(int32_t compiled_for, grt_place given) {
   return grt_fail(GRT_BAD_ARGUMENT, "the model was compiled for %s, but was given %s; pass %s",
-                  compiled_for, grt_place_text(given).chars, remedy);
+                  compiled_for == GRT_CUDA ? "a CUDA GPU" : "the CPU", grt_place_text(given).chars,
+                  grt_place_text((grt_place){compiled_for, 0}).chars);
 }
 
 static grt_status place_values(grt_program *program, const grt_place *places, size_t place_count) {
@@ -26,14 +27,13 @@ static grt_status place_values(grt_program *program, const grt_place *places, si
   for (size_t i = 0; i < graph->value_count; i++) {
     grt_place *place = &graph->values[i].view.place;
     int32_t type = place->type ? place->type : places[0].type;
-    if (type == GRT_CUDA && !gpu) return wrong_device("a CUDA GPU", places[0], "cuda(0)");
+    if (type == GRT_CUDA && !gpu) return grt_program_wrong_device(GRT_CUDA, places[0]);
     *place = type == GRT_CUDA ? *gpu : grt_cpu_device()->place;
     uses_gpu |= type == GRT_CUDA;
   }
   if (uses_gpu) return grt_device_open(*gpu, &program->gpu);
-  if (!first_of_type(places, place_count, GRT_CPU))
-    return wrong_device("the CPU", places[0], "cpu(0)");
-  return GRT_OK;
+  if (first_of_type(places, place_count, GRT_CPU)) return GRT_OK;
+  return grt_program_wrong_device(GRT_CPU, places[0]);
 }
 
 bool grt_program_node_uses(const grt_program *program, const grt_node *node, int32_t device_type) {

@@ -47,4 +47,7 @@ bool grt_program_find_input(const grt_program *program, const char *name, size_t
 // Whether any of a node's tensors is on a device of that type.
 bool grt_program_node_uses(const grt_program *program, const grt_node *node, int32_t device_type);
 
+// The failure for a model that needs a device of the type `compiled_for`.
+GRT_MUST_USE grt_status grt_program_wrong_device(int32_t compiled_for, grt_place given);
+
 #endif

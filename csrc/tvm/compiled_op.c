@@ -18,22 +18,6 @@ static grt_status run_compiled(const void *self, grt_view *const *tensors, size_
   return grt_tvm_call(op->entry, &args, op->kernels, context, &result, &result_code);
 }
 
-// Not all compiled code checks where its tensors are, and on the wrong device it would crash.
-static grt_status check_device(const grt_tvm_library *library, const grt_node *node,
-                               const grt_device *gpu) {
-  if (gpu && !grt_tvm_library_may_use_gpu(library)) {
-    return grt_fail(GRT_BAD_ARGUMENT,
-                    "the library was compiled for the CPU, but was given %s; pass cpu(0)",
-                    grt_place_text(gpu->place).chars);
-  }
-  if (!gpu && grt_tvm_kernel_set_serves(grt_tvm_library_kernels(library), node->function)) {
-    return grt_fail(GRT_BAD_ARGUMENT,
-                    "'%s' was compiled for a CUDA GPU, but was given cpu(0); pass cuda(0)",
-                    node->function);
-  }
-  return GRT_OK;
-}
-
 // External code generators hand such a function its constants as C++ objects of TVM's runtime.
 static grt_status check_standalone(const grt_tvm_library *library, const grt_node *node) {
   grt_text initialiser = {0};
@@ -55,7 +39,6 @@ static grt_status resolve(void *self, const grt_node *node, grt_device *gpu, grt
                     node->name, node->function);
   }
   GRT_TRY(check_standalone(library, node));
-  GRT_TRY(check_device(library, node, gpu));
   grt_tvm_kernel_set *kernels = grt_tvm_library_kernels(library);
   if (gpu) GRT_TRY(grt_tvm_kernel_set_load(kernels, gpu));
 

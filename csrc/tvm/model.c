@@ -8,6 +8,23 @@
 #include "tvm/compiled_op.h"
 #include "tvm/graph_json.h"
 
+// Older graphs do not say which device they were compiled for. Not all compiled code checks where
+// its tensors are, and on the wrong device it would crash.
+static grt_status check_device(const grt_tvm_library *library, const grt_program *program) {
+  for (size_t i = 0; i < program->graph.node_count; i++) {
+    const grt_node *node = &program->graph.nodes[i];
+    if (node->kind != GRT_NODE_CALL) continue;
+    if (!program->gpu &&
+        grt_tvm_kernel_set_serves(grt_tvm_library_kernels(library), node->function)) {
+      return grt_program_wrong_device(GRT_CUDA, grt_cpu_device()->place);
+    }
+    if (grt_program_node_uses(program, node, GRT_CUDA) && !grt_tvm_library_may_use_gpu(library)) {
+      return grt_program_wrong_device(GRT_CPU, program->gpu->place);
+    }
+  }
+  return GRT_OK;
+}
+
 // A TVM 0.8 library may hold weights as constants, which it finds by storage id.
 static grt_status load_linked_params(grt_tvm_library *library, grt_executor *executor,
                                      const int64_t *storage_ids) {
@@ -44,7 +61,8 @@ grt_status grt_tvm_executor_create(grt_tvm_library *library, grt_bytes graph_jso
   grt_program *program = NULL;
   GRT_TRY(grt_program_create(&graph, grt_tvm_op_source(library), places, place_count, &program));
   grt_executor *executor = NULL;
-  status = grt_executor_create(program, allow_replay, &executor);
+  status = check_device(library, program);
+  if (!status) status = grt_executor_create(program, allow_replay, &executor);
   grt_program_release(program);
   if (!status) status = load_linked_params(library, executor, storage_ids);
   if (status) {

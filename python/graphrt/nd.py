@@ -122,7 +122,9 @@ def is_reshaped(target: NDArray, source: Any) -> bool:
 def empty(shape: Iterable[int] | int, dtype: Any = "float32", device: Device = _CPU) -> NDArray:
     """Make an array of zeros."""
     try:
-        extents = tuple(map(int, shape)) if isinstance(shape, Iterable) else (operator.index(shape),)
+        extents = (
+            tuple(map(int, shape)) if isinstance(shape, Iterable) else (operator.index(shape),)
+        )
     except (TypeError, ValueError):
         raise _core.ArgumentTypeError(f"expected integers as the shape, got {shape!r}") from None
     return _core.zeros(extents, _dtypes.name_of(dtype), place_of(device))

@@ -6,7 +6,7 @@ import operator
 from typing import TYPE_CHECKING, Any, Iterable, Mapping, Sequence
 
 from graphrt import _core
-from graphrt._device import Device, place_of
+from graphrt._device import CPU, Device, place_of
 from graphrt._warnings import describe_load, quoted, warn
 from graphrt.nd import NDArray, adopt, is_reshaped
 from graphrt.runtime.benchmark import BenchmarkResult, measure
@@ -217,7 +217,7 @@ class GraphModule:
         repeats_to_cooldown: int = 1,
         **kwargs: Any,
     ) -> BenchmarkResult:
-        """Time `repeat` batches of `number` runs, waiting for `device` after each batch.
+        """Time `repeat` batches of `number` runs, waiting for the model's device after each batch.
 
         `number` grows until a batch takes `min_repeat_ms`. Keywords are inputs; with `end_to_end`,
         each run also copies them in and all the outputs out. The clock never reads zero, so
@@ -225,17 +225,14 @@ class GraphModule:
         """
         if func_name != "run":
             raise _core.MissingFunctionError(f"expected 'run' as func_name, got {func_name!r}")
-        # Waiting for another device would time only the queueing.
-        places = {array.__dlpack_device__() for array in self._inputs.arrays + self._outputs.arrays}
-        if place_of(device) not in places and places != {(device.device_type, 0)}:
-            raise _core.ArgumentError(
-                f"expected the model's device, {Device(*max(places))}, got {device}"
-            )
+        own_device = Device(*self.module.device)
+        if place_of(device)[0] != CPU and device != own_device:
+            raise _core.ArgumentError(f"expected the model's device, {own_device}, got {device}")
         pairs = self._known_inputs(kwargs)
         self.module.feed(pairs)
         return measure(
             (lambda: self.module.call(pairs)) if end_to_end else self.run,
-            device,
+            own_device,
             repeat=repeat,
             number=number,
             min_repeat_ms=min_repeat_ms or 0,
