@@ -13,6 +13,7 @@
 #include <stdint.h>
 
 #define TVM_EXPORT __attribute__((visibility("default")))
+#define TVM_UNUSED __attribute__((unused))
 
 enum { kDLCPU = 1, kDLCUDA = 2 };
 
@@ -73,10 +74,9 @@ enum {
 
 // Opens the definition of an operator: `TVM_OPERATOR(fused_add) { ... }`. In a graph, `args` holds
 // the node's inputs and then its outputs. The result is 0, or -1 once an error has been recorded.
-#define TVM_UNUSED __attribute__((unused))
-#define TVM_OPERATOR(name)                                                                      \
+#define TVM_OPERATOR(name)                                                                       \
   TVM_EXPORT int name(TVM_UNUSED TVMValue *args, TVM_UNUSED int *codes, TVM_UNUSED int num_args, \
-                      TVM_UNUSED TVMValue *ret, TVM_UNUSED int *ret_code,                       \
+                      TVM_UNUSED TVMValue *ret, TVM_UNUSED int *ret_code,                        \
                       TVM_UNUSED void *resource_handle)
 
 typedef struct {
