@@ -145,21 +145,21 @@ def test_child_of_a_fork_runs_its_parents_executor(build_library):
     assert result.stdout == "0\n"
 
 
-@pytest.mark.parametrize("child_uses", ["another", "the same"])
-def test_fork_while_a_thread_is_running_an_executor(build_library, child_uses):
+def test_fork_while_the_pool_is_busy(build_library):
     script = """
         import multiprocessing, sys, threading
         from support import assert_same, sample
         from support.models import SHAPE, affine, from_factory
         module, x, done = from_factory(sys.argv[1]), sample(SHAPE), threading.Event()
-        busy = module if sys.argv[2] == "the same" else from_factory(sys.argv[1])
+        busy = from_factory(sys.argv[1])
+        busy.set_input("data", x)
 
         def check():
             assert_same(module(x)[0], affine(x))
 
         def keep_running():
             while not done.is_set():
-                busy(x)
+                busy.run()
 
         threading.Thread(target=keep_running).start()
         for _ in range(10):
@@ -171,8 +171,29 @@ def test_fork_while_a_thread_is_running_an_executor(build_library, child_uses):
         done.set()
         print(child.exitcode)
     """
-    result = run_script(script, build_library("arithmetic.c", blob=affine_blob()), child_uses)
+    result = run_script(script, build_library("arithmetic.c", blob=affine_blob()))
     assert result.stdout == "0\n"
+
+
+def test_fork_while_another_thread_is_inside_the_executor(build_library):
+    script = """
+        import multiprocessing, sys, threading, time, graphrt
+        from support.models import create_single
+        library = graphrt.runtime.load_module(sys.argv[1])
+        module, partner = (create_single("copy_in_pairs", library, (1,), "int64") for _ in range(2))
+        output = module.get_output(0)
+        threading.Thread(target=module, args=[[5]]).start()
+        while output.numpy()[0] != 5:  # From then on, the thread waits inside the operator.
+            time.sleep(0.001)
+
+        fork = multiprocessing.get_context("fork")
+        child = fork.Process(target=lambda: sys.exit(int(module([7])[0][0])), daemon=True)
+        child.start()
+        partner([0])
+        child.join(10)
+        print(child.exitcode)
+    """
+    assert run_script(script, build_library("threads.c")).stdout == "7\n"
 
 
 def test_exit_while_a_daemon_thread_is_running(build_library):

@@ -135,12 +135,12 @@ def test_failed_release_is_silent(driver, cuda_path, capfd, name):
 
 
 def test_cache_is_emptied_before_memory_is_said_to_be_out(driver):
-    mib = 1 << 20  # The stand-in has 256 of them.
-    for size in (150 * mib, 200 * mib, 100 * mib):
-        assert tvm.nd.empty((size,), "uint8", tvm.cuda()).shape == (size,)
-    held = tvm.nd.empty((200 * mib,), "uint8", tvm.cuda())
-    with raises(tvm.OutOfMemoryError, "cuda(0)"):
-        tvm.nd.empty(held.shape, "uint8", tvm.cuda())
+    tvm.nd.empty((1000,), device=tvm.cuda())  # Goes straight to the cache.
+    frees = driver.calls("cuMemFree_v2")
+    with driver.failing("cuMemAlloc_v2", OUT_OF_MEMORY):
+        array = tvm.nd.array(sample(1_234_567), tvm.cuda())
+    assert driver.calls("cuMemFree_v2") > frees
+    assert_same(array, sample(1_234_567))
 
 
 def test_out_of_memory_while_creating_an_executor(driver, cuda_path):
