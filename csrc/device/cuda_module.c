@@ -49,7 +49,6 @@ static grt_status load_code(grt_cuda_module *module, grt_bytes code) {
 
   char log[4096] = "";
   int options[] = {JIT_ERROR_LOG, JIT_ERROR_LOG_SIZE};
-  // NOLINTNEXTLINE(performance-no-int-to-ptr): the driver takes the size in place of a pointer.
   void *values[] = {log, (void *)(uintptr_t)(sizeof log - 1)};
   void *handle = NULL;
   int result =

@@ -101,7 +101,6 @@ static grt_status adopt_exports(grt_tvm_library *library) {
     uintptr_t pointer = strcmp(name, CONTEXT_SYMBOL) == 0 ? (uintptr_t)library
                         : starts_with(name, "__TVM")      ? find_export(name + 2)
                                                           : 0;
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): symbols are known by address.
     if (pointer) *(uintptr_t *)address = pointer;
   }
   return GRT_OK;
@@ -120,7 +119,6 @@ static grt_status adopt_registered(grt_tvm_library *library, const grt_names *sy
     if (ends_with(name, BLOB_SYMBOL)) {
       GRT_TRY(read_blob(library, address - library->copy.base));
     } else if (ends_with(name, CONTEXT_SYMBOL)) {
-      // NOLINTNEXTLINE(performance-no-int-to-ptr): symbols are known by address.
       *(uintptr_t *)address = (uintptr_t)library;
     } else if (!strstr(name, "__tvm_")) {
       GRT_TRY(grt_names_add(&library->functions, name, address));
@@ -194,7 +192,6 @@ grt_tvm_kernel_set *grt_tvm_library_kernels(const grt_tvm_library *library) {
 
 grt_tvm_entry grt_tvm_library_entry(const grt_tvm_library *library, const char *name) {
   const grt_name *found = grt_names_find(&library->functions, name);
-  // NOLINTNEXTLINE(performance-no-int-to-ptr): symbols are known by address.
   return found ? (grt_tvm_entry)found->value : NULL;
 }
 

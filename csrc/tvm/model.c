@@ -14,11 +14,12 @@ static grt_status check_device(const grt_tvm_library *library, const grt_program
   for (size_t i = 0; i < program->graph.node_count; i++) {
     const grt_node *node = &program->graph.nodes[i];
     if (node->kind != GRT_NODE_CALL) continue;
-    if (!program->gpu &&
-        grt_tvm_kernel_set_serves(grt_tvm_library_kernels(library), node->function)) {
-      return grt_program_wrong_device(GRT_CUDA, grt_cpu_device()->place);
-    }
-    if (grt_program_node_uses(program, node, GRT_CUDA) && !grt_tvm_library_may_use_gpu(library)) {
+    if (!program->gpu) {
+      if (grt_tvm_kernel_set_serves(grt_tvm_library_kernels(library), node->function)) {
+        return grt_program_wrong_device(GRT_CUDA, grt_cpu_device()->place);
+      }
+    } else if (!grt_tvm_library_may_use_gpu(library) &&
+               grt_program_node_uses(program, node, GRT_CUDA)) {
       return grt_program_wrong_device(GRT_CPU, program->gpu->place);
     }
   }

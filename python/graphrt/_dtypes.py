@@ -91,7 +91,7 @@ def decode(raw: NDArray[np.uint8], shape: tuple[int, ...], dtype: str) -> NDArra
     host_dtype = _STAND_INS.get(scalar, scalar)
     if scalar in ("int4", "uint4"):
         in_high_half = np.stack([raw & 0xF0, raw << 4], axis=-1).ravel()[: math.prod(host_shape)]
-        return np.right_shift(in_high_half.view(host_dtype), 4).reshape(host_shape)
-    if scalar.endswith("float8"):  # as TVM does, where it can
+        raw = np.right_shift(in_high_half.view(host_dtype), 4)
+    elif scalar.endswith("float8"):  # as TVM does, where it can
         host_dtype = _ml_dtype(scalar) or host_dtype
     return raw.view(host_dtype).reshape(host_shape)

@@ -35,7 +35,7 @@ def create(
         raise _core.ArgumentTypeError(
             f"expected the graph's JSON as str or bytes, got {type(graph_json_str).__name__}"
         )
-    devices = device if isinstance(device, (list, tuple)) else [device]
+    devices: Sequence[Any] = device if isinstance(device, (list, tuple)) else [device]
     return GraphModule(libmod._create_executor(bytes(graph_json_str), devices))
 
 
