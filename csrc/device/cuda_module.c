@@ -27,16 +27,35 @@ struct grt_cuda_module {
   loaded_kernel kernels[];
 };
 
-static grt_status explain_refusal(grt_device *device, grt_status status, const char *log) {
-  if (grt_status_code(status) != GRT_DEVICE_FAILED) return status;
+// What follows a directive at the start of a line of PTX. Empty for machine code.
+static grt_text ptx_directive(const char *code, const char *directive) {
+  grt_text value = {0};
+  for (const char *at = strstr(code, directive); at && !value.length;
+       at = strstr(at + 1, directive)) {
+    if (at != code && at[-1] != '\n') continue;
+    const char *start = at + strlen(directive) + strspn(at + strlen(directive), " \t");
+    grt_text_append(&value, "%.*s", (int)strcspn(start, ", \t\r\n"), start);
+  }
+  return value;
+}
+
+static grt_status explain_refusal(grt_device *device, grt_status status, const char *code,
+                                  const char *log) {
+  if (!status || grt_status_code(status) != GRT_DEVICE_FAILED) return status;
+  grt_text needs = {0};
+  grt_text target = ptx_directive(code, ".target");
+  if (target.length) {
+    grt_text_append(&needs, " The code is PTX %s for %s.", ptx_directive(code, ".version").chars,
+                    target.chars);
+  }
   const grt_gpu_info *gpu = &grt_as_cuda(device)->info;
+  int architecture = 10 * gpu->compute_major + gpu->compute_minor;
   grt_status explained = grt_fail(
       GRT_DEVICE_FAILED,
-      "%s. This GPU (%s) is sm_%d%d and its driver supports CUDA %d.%d; the code must be compiled "
-      "for that architecture by a toolkit no newer than the driver.%s%s",
-      grt_status_message(status), gpu->name, gpu->compute_major, gpu->compute_minor,
-      gpu->driver_version / 1000, gpu->driver_version % 1000 / 10,
-      *log ? " The compiler's log:\n" : "", log);
+      "%s.%s This GPU (%s) is sm_%d and its driver supports CUDA %d.%d: compile the model with "
+      "-arch=sm_%d and a toolkit no newer than the driver.%s%s",
+      grt_status_message(status), needs.chars, gpu->name, architecture, gpu->driver_version / 1000,
+      gpu->driver_version % 1000 / 10, architecture, *log ? " The compiler's log:\n" : "", log);
   grt_status_free(status);
   return explained;
 }
@@ -53,11 +72,11 @@ static grt_status load_code(grt_cuda_module *module, grt_bytes code) {
   void *handle = NULL;
   int result =
       grt_as_cuda(module->device)->driver->cuModuleLoadDataEx(&handle, image, 2, options, values);
-  free(image);
   grt_status status = grt_cuda_check(module->device, result, "loading the device code");
-  if (status) return explain_refusal(module->device, status, log);
-  module->handle = handle;
-  return GRT_OK;
+  status = explain_refusal(module->device, status, image, log);
+  free(image);
+  if (!status) module->handle = handle;
+  return status;
 }
 
 static grt_status find_kernels(grt_cuda_module *module, const char *const *names, size_t count) {

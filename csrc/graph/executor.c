@@ -100,7 +100,7 @@ static grt_text known_replay_blocker(const grt_executor *executor, bool allow_re
   if (!executor->program->gpu) {
     grt_text_append(&blocker, "the model runs on the CPU");
   } else if (!allow_replay) {
-    grt_text_append(&blocker, "replay is turned off");
+    grt_text_append(&blocker, "replay is turned off (GRAPHRT_CUDA_GRAPH=0)");
   }
   for (size_t i = 0; i < executor->step_count && !blocker.length; i++) {
     const grt_node *node = executor->steps[i].node;

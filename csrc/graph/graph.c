@@ -40,19 +40,37 @@ static size_t *held_for(const checker *c, size_t value) {
   return &c->held[c->graph->values[value].storage];
 }
 
+// "tensor 3 of 'conv1'", after the node or the input that gives it.
+static grt_text value_text(const grt_graph *graph, size_t value) {
+  const char *source = NULL;
+  for (size_t i = 0; i < graph->input_count; i++) {
+    if (graph->inputs[i].value == value) source = graph->inputs[i].name;
+  }
+  for (size_t n = 0; n < graph->node_count; n++) {
+    const grt_node *node = &graph->nodes[n];
+    for (size_t i = node->input_count; i < node->operand_count; i++) {
+      if (node->operands[i] == value) source = node->name;
+    }
+  }
+  grt_text text = {0};
+  grt_text_append(&text, "tensor %zu", value);
+  if (source) grt_text_append(&text, " of '%s'", source);
+  return text;
+}
+
 static grt_status check_made(const checker *c, size_t value) {
   GRT_TRY(check_index(c, value));
   if (c->contents[value] != NOTHING) return GRT_OK;
-  return grt_fail(GRT_BAD_FILE, "it reads tensor %zu before any node computes it", value);
+  return grt_fail(GRT_BAD_FILE, "it reads %s before any node computes it",
+                  value_text(c->graph, value).chars);
 }
 
 static grt_status check_read(const checker *c, size_t value) {
   GRT_TRY(check_made(c, value));
   size_t held = *held_for(c, value);
   if (held == c->contents[value]) return GRT_OK;
-  return grt_fail(GRT_BAD_FILE,
-                  "it reads tensor %zu after tensor %zu, which shares its storage, overwrote it",
-                  value, held);
+  return grt_fail(GRT_BAD_FILE, "it reads %s after %s, which shares its storage, overwrote it",
+                  value_text(c->graph, value).chars, value_text(c->graph, held).chars);
 }
 
 static grt_status define(const checker *c, size_t value, size_t contents) {
