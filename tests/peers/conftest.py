@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -30,3 +31,12 @@ def run_with_tvm(tvm_python):
         return done.stdout
 
     return run
+
+
+@pytest.fixture(scope="session")
+def models():
+    """The folder of models that a real TVM compiled."""
+    folder = os.environ.get("GRAPHRT_MODELS")
+    if not folder:
+        pytest.skip("GRAPHRT_MODELS does not name a folder of models compiled by TVM")
+    return Path(folder)

@@ -1,0 +1,178 @@
+"""The benchmark's networks in Relay. Batch normalisation is folded into the convolutions."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import onnx
+from tvm import IRModule, relay
+from workloads import INPUT_NAME, INPUT_SHAPES
+
+CLASSES = 80
+SCORE_THRESHOLD = 0.01
+IOU_THRESHOLD = 0.45
+TOP_K = 400
+DETECTIONS = 100
+
+# The output channels and the stride of each depthwise-separable block.
+MOBILENET_BLOCKS = (
+    [(64, 1), (128, 2), (128, 1), (256, 2), (256, 1), (512, 2)]
+    + [(512, 1)] * 5
+    + [(1024, 2), (1024, 1)]
+)
+
+# The stride, the channels and the anchors (width, height) of each head, coarsest first.
+YOLOV3_HEADS = [
+    (32, 512, [(116, 90), (156, 198), (373, 326)]),
+    (16, 256, [(30, 61), (62, 45), (59, 119)]),
+    (8, 128, [(10, 13), (16, 30), (33, 23)]),
+]
+
+
+class Map(NamedTuple):
+    """An NCHW feature map."""
+
+    value: relay.Expr
+    channels: int
+
+
+def fastdepth() -> IRModule:
+    maps = mobilenet(picture("fastdepth"))
+    x = maps[32]
+    for stage, stride in enumerate([16, 8, 4, 2, 1], start=1):
+        x = conv(f"decoder{stage}_depthwise", x, x.channels, 5, groups=x.channels)
+        x = upsample(conv(f"decoder{stage}_pointwise", x, x.channels // 2, 1))
+        if 2 <= stage <= 4:
+            x = Map(x.value + maps[stride].value, x.channels)
+    return as_module(conv("depth", x, 1, 1).value)
+
+
+def yolov3() -> IRModule:
+    """Gives the best rows of class, score, x1, y1, x2, y2."""
+    maps = mobilenet(picture("yolov3"))
+    rows = []
+    route = None
+    for stride, channels, anchors in YOLOV3_HEADS:
+        name = f"head{stride}"
+        x = maps[stride]
+        if route is not None:
+            up = upsample(conv(f"{name}_transition", route, channels, 1, activation=leaky_relu))
+            x = Map(relay.concatenate([up.value, x.value], axis=1), up.channels + x.channels)
+        for pair in range(3):
+            route = conv(f"{name}_narrow{pair}", x, channels, 1, activation=leaky_relu)
+            x = conv(f"{name}_wide{pair}", route, 2 * channels, 3, activation=leaky_relu)
+        x = conv(f"{name}_prediction", x, len(anchors) * (5 + CLASSES), 1, activation=None)
+        rows.append(yolov3_rows(x.value, stride, anchors))
+    return as_module(suppress(relay.concatenate(rows, axis=1)))
+
+
+def yolox(path: Path) -> IRModule:
+    """YOLOX-Nano with its trained weights. Gives the same kind of rows as `yolov3`."""
+    model = onnx.load(path)
+    shape = INPUT_SHAPES["yolox"]
+    module, _ = relay.frontend.from_onnx(model, {model.graph.input[0].name: shape})
+    network = module["main"]
+    head = relay.bind(network.body, {network.params[0]: picture("yolox").value})
+
+    grids = {stride: cells(shape[-1] // stride) for stride in (8, 16, 32)}
+    grid = constant(np.concatenate(list(grids.values())))
+    strides = constant([[stride] for stride, grid in grids.items() for _ in grid])
+    centre, size, objectness, classes = relay.split(head, [2, 4, 5], axis=2)
+    box = corners((centre + grid) * strides, relay.exp(size) * strides)
+    best = relay.argmax(classes, axis=2, keepdims=True).astype("float32")
+    score = objectness * relay.max(classes, axis=2, keepdims=True)
+    return as_module(suppress(relay.concatenate([best, score, box], axis=2)))
+
+
+def mobilenet(x: Map) -> dict[int, Map]:
+    """MobileNet v1: the last feature map at each stride."""
+    x = conv("stem", x, 32, 3, stride=2)
+    maps = {}
+    total_stride = 2
+    for block, (channels, stride) in enumerate(MOBILENET_BLOCKS):
+        x = conv(f"block{block}_depthwise", x, x.channels, 3, stride=stride, groups=x.channels)
+        x = conv(f"block{block}_pointwise", x, channels, 1)
+        total_stride *= stride
+        maps[total_stride] = x
+    return maps
+
+
+def yolov3_rows(prediction: relay.Expr, stride: int, anchors: list[tuple[int, int]]) -> relay.Expr:
+    """A row for every class, cell and anchor, in that order, as GluonCV lays them out."""
+    grid = cells(INPUT_SHAPES["yolov3"][-1] // stride)
+    x = relay.reshape(prediction, (len(anchors), 5 + CLASSES, len(grid)))
+    x = relay.transpose(x, (2, 0, 1))
+    centre, size, objectness, classes = relay.split(x, [2, 4, 5], axis=2)
+    centre = (relay.sigmoid(centre) + constant(grid[:, None])) * constant(stride)
+    box = corners(centre, relay.exp(size) * constant(anchors))
+    scores = relay.sigmoid(classes) * relay.sigmoid(objectness)
+
+    per_class = (CLASSES, len(grid), len(anchors))
+    columns = [
+        relay.broadcast_to(constant(np.arange(CLASSES).reshape(-1, 1, 1, 1)), (*per_class, 1)),
+        relay.expand_dims(relay.transpose(scores, (2, 0, 1)), axis=3),
+        relay.broadcast_to(box, (*per_class, 4)),
+    ]
+    return relay.reshape(relay.concatenate(columns, axis=3), (1, -1, 6))
+
+
+def suppress(rows: relay.Expr) -> relay.Expr:
+    count, valid, indices = relay.vision.get_valid_counts(rows, SCORE_THRESHOLD)
+    kept = relay.vision.non_max_suppression(
+        valid,
+        count,
+        indices,
+        iou_threshold=IOU_THRESHOLD,
+        top_k=TOP_K,
+        return_indices=False,
+        invalid_to_bottom=True,
+    )
+    return relay.strided_slice(kept, [0], [DETECTIONS], axes=[1])
+
+
+def conv(name, x, channels, size, stride=1, groups=1, activation=relay.nn.relu) -> Map:
+    weight = relay.var(f"{name}_weight", shape=(channels, x.channels // groups, size, size))
+    bias = relay.var(f"{name}_bias", shape=(channels,))
+    y = relay.nn.conv2d(
+        x.value,
+        weight,
+        strides=stride,
+        padding=size // 2,
+        groups=groups,
+        channels=channels,
+        kernel_size=size,
+    )
+    y = relay.nn.bias_add(y, bias)
+    return Map(activation(y) if activation else y, channels)
+
+
+def leaky_relu(x: relay.Expr) -> relay.Expr:
+    return relay.nn.leaky_relu(x, 0.1)
+
+
+def upsample(x: Map) -> Map:
+    return Map(relay.nn.upsampling(x.value, 2, 2, method="nearest_neighbor"), x.channels)
+
+
+def corners(centre: relay.Expr, size: relay.Expr) -> relay.Expr:
+    half = size * constant(0.5)
+    return relay.concatenate([centre - half, centre + half], axis=2)
+
+
+def cells(side: int) -> np.ndarray:
+    """The x and y of each cell of a square grid, row by row."""
+    return np.stack(np.meshgrid(np.arange(side), np.arange(side)), axis=-1).reshape(-1, 2)
+
+
+def constant(values) -> relay.Expr:
+    return relay.const(np.asarray(values, "float32"))
+
+
+def picture(network: str) -> Map:
+    return Map(relay.var(INPUT_NAME, shape=INPUT_SHAPES[network]), 3)
+
+
+def as_module(output: relay.Expr) -> IRModule:
+    return IRModule.from_expr(relay.Function(relay.analysis.free_vars(output), output))

@@ -1,0 +1,97 @@
+"""Compiles the cases of one device into a folder. Run it with a Python that has TVM."""
+
+import argparse
+import ctypes
+from pathlib import Path
+
+import numpy as np
+import peer_models
+import tvm
+from peer_cases import CASES
+from tvm import relay, topi
+from tvm.contrib import nvcc
+from tvm.relay.op import strategy
+
+
+def compile_case(case, stem, arch):
+    builder = peer_models.Builder()
+    outputs = relay.Tuple(getattr(peer_models, case.model)(builder))
+    function = relay.Function(relay.analysis.free_vars(outputs), outputs)
+    targets = [case.target.format(arch=arch)] + ["llvm"] * (len(case.devices) - 1)
+    choose_device_code(case.device_code)
+    config = {"tir.disable_vectorize": case.target == "c"}
+    with tvm.transform.PassContext(opt_level=3, config=config):
+        factory = relay.build(
+            tvm.IRModule.from_expr(function),
+            targets,
+            executor=relay.backend.Executor("graph", {"link-params": case.link_params}),
+            runtime=relay.backend.Runtime("cpp", {"system-lib": case.system_lib}),
+            params=builder.weights,
+            mod_name=case.module_name or "default",
+        )
+
+    library = stem.with_suffix(".so")
+    if case.module_name:
+        factory.export_library(str(library))
+    else:
+        factory.get_lib().export_library(str(library))
+        stem.with_suffix(".json").write_text(factory.get_graph_json())
+        stem.with_suffix(".params").write_bytes(relay.save_param_dict(factory.get_params()))
+    np.savez(stem.with_suffix(".inputs.npz"), **builder.inputs)
+
+    contents = library.read_bytes() + factory.get_graph_json().encode()
+    case.check_contents(contents)
+    if case.link_params:
+        assert b'"p0"' not in contents, f"{library} still takes its weights as inputs"
+
+
+def choose_device_code(kind):
+    def compile_cuda(source, _target):
+        # TVM 0.19 defines this function for float16, and so do the headers of CUDA 13.
+        source = source.replace("(htanh, tanhf)", "(tvm_htanh, tanhf)")
+        return compile_with_nvrtc(source) if kind == "ptx" else nvcc.compile_cuda(source, kind)
+
+    tvm.register_func("tvm_callback_cuda_compile", compile_cuda, override=True)
+
+
+def compile_with_nvrtc(source):
+    """PTX for an older GPU. TVM's own use of NVRTC needs a GPU to ask for its architecture."""
+    nvrtc = ctypes.CDLL(f"{nvcc.find_cuda_path()}/lib64/libnvrtc.so")
+    program, size = ctypes.c_void_p(), ctypes.c_size_t()
+    options = (ctypes.c_char_p * 1)(b"-arch=compute_75")
+    assert not nvrtc.nvrtcCreateProgram(ctypes.byref(program), source.encode(), None, 0, None, None)
+    assert not nvrtc.nvrtcCompileProgram(program, len(options), options)
+    assert not nvrtc.nvrtcGetPTXSize(program, ctypes.byref(size))
+    ptx = ctypes.create_string_buffer(size.value)
+    assert not nvrtc.nvrtcGetPTX(program, ptx)
+    assert not nvrtc.nvrtcDestroyProgram(ctypes.byref(program))
+    return bytearray(ptx.value)
+
+
+@strategy.scatter_elements_strategy.register("cuda")
+def scatter_by_sorting(*_):
+    """Makes the choice that TVM otherwise leaves to its tuner: the scatter that calls Thrust."""
+    choice = relay.op.OpStrategy()
+    choice.add_implementation(
+        lambda _attributes, inputs, _type: [topi.cuda.scatter_via_sort(*inputs)],
+        strategy.wrap_topi_schedule(topi.cuda.schedule_scatter_via_sort),
+    )
+    return choice
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("device", choices=list(CASES))
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("names", nargs="*", help="the cases (default: all)")
+    parser.add_argument("--arch", default="sm_90")
+    args = parser.parse_args()
+    args.folder.mkdir(parents=True, exist_ok=True)
+    cases = CASES[args.device]
+    for name in args.names or cases:
+        compile_case(cases[name], args.folder / name, args.arch)
+        print(name, flush=True)
+
+
+if __name__ == "__main__":
+    main()
