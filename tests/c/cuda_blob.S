@@ -1,4 +1,4 @@
-// The module blob of cuda_model.so: the PTX of tests/models, of which only add_kernel is listed.
+// The module blob of cuda_model.so: the PTX of tests/models, with one of its kernels listed.
 
 .macro counted directive, argument
   .quad 2f - 1f
@@ -18,8 +18,8 @@ __tvm_dev_mblob:
   counted .ascii, "cuda"
   counted .ascii, "ptx"
   .quad 1  // kernels, each with its name twice
-  counted .ascii, "add_kernel"
-  counted .ascii, "add_kernel"
+  counted .ascii, "cuda_add_kernel"
+  counted .ascii, "cuda_add_kernel"
   .quad 4  // parameters: three handles and an int32
   .byte 3, 64, 1, 0, 3, 64, 1, 0, 3, 64, 1, 0, 0, 32, 1, 0
   .quad 2  // launch tags
