@@ -44,7 +44,7 @@ clean:  ## Remove all that was built, except .venv
 
 $(VENV)/created:
 	mkdir -p $(VENV) && flock $(VENV) $(PYTHON) -m venv $(VENV)
-	$(PIP_INSTALL) 'pip>=21.3' 'setuptools>=64' wheel numpy
+	$(PIP_INSTALL) 'pip>=21.3' 'setuptools>=70.1' numpy
 	@touch $@
 
 # The package, editable, with one of its extras. Building first shows the progress that pip hides.
