@@ -58,7 +58,7 @@ class CudaGraphExecutor(Executor):
     def create(self, library):
         from tvm.contrib.cuda_graph.cuda_graph_executor import GraphModuleCudaGraph
 
-        return GraphModuleCudaGraph(library["cuda_graph_create"]("default", self.device))
+        return GraphModuleCudaGraph(library["cuda_graph_create"](self.device))
 
     def run(self) -> None:
         self.module.run_cuda_graph()
