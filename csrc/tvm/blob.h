@@ -33,7 +33,7 @@ typedef struct grt_tvm_cuda_code {
   const struct grt_tvm_cuda_code *next;
 } grt_tvm_cuda_code;
 
-// Both lists are in the file's order. The import tree is checked but not kept: every function and
+// Both lists are in the file's order. The import tree is not kept: every function and
 // kernel belongs to the one library.
 typedef struct {
   const grt_tvm_factory *factories;

@@ -81,6 +81,8 @@ static grt_status read_segments(grt_elf *elf) {
   }
   GRT_TRY(check_within(elf, 0, sizeof(Elf64_Ehdr)));
   const Elf64_Ehdr *header = (const Elf64_Ehdr *)elf->image;
+  if (header->e_ident[EI_DATA] == ELFDATA2MSB)
+    return not_a_library("one for a big-endian processor");
   bool is_64_bit = header->e_ident[EI_CLASS] == ELFCLASS64;
   if (header->e_machine != OWN_MACHINE || !is_64_bit) {
     return grt_fail(GRT_BAD_FILE, "the library was compiled for %s, but this machine is %s",

@@ -2,7 +2,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, final
 
 import numpy.typing as npt
-from typing_extensions import TypeAlias
+from typing_extensions import TypeAlias, disjoint_base
 
 from graphrt.nd import NDArray
 
@@ -30,6 +30,7 @@ class DeviceError(TVMError): ...
 class DeviceLostError(DeviceError): ...
 class OperatorError(TVMError): ...
 
+@disjoint_base
 class Tensor:
     @property
     def shape(self) -> tuple[int, ...]: ...
