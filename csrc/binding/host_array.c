@@ -123,3 +123,37 @@ PyObject *grt_py_array_finish(PyObject *module, PyObject *array, const grt_view 
   Py_DECREF(array);
   return decoded;
 }
+
+bool grt_py_is_array(PyObject *value) { return PyArray_Check(value); }
+
+grt_status grt_py_array_view(PyObject *value, grt_view *out_view, PyObject **out_array) {
+  PyArrayObject *array = (PyArrayObject *)value;
+  const int type = PyArray_TYPE(array);
+  const bool is_float = PyTypeNum_ISFLOAT(type) && type != NPY_LONGDOUBLE;
+  if (!is_float && !PyTypeNum_ISINTEGER(type) && type != NPY_BOOL) {
+    return grt_fail(GRT_BAD_TYPE, "expected an array of integers or floats, got one of %s",
+                    PyArray_DESCR(array)->typeobj->tp_name);
+  }
+  if (PyArray_ISCARRAY_RO(array)) {
+    Py_INCREF(value);
+  } else {
+    array = (PyArrayObject *)PyArray_FROM_OTF(value, type, NPY_ARRAY_IN_ARRAY);
+  }
+  *out_array = (PyObject *)array;
+  if (!array) return GRT_OK;
+  const uint8_t code = is_float ? GRT_FLOAT : PyTypeNum_ISSIGNED(type) ? GRT_INT : GRT_UINT;
+  const uint8_t bits = type == NPY_BOOL ? 1 : (uint8_t)(8 * PyArray_ITEMSIZE(array));
+  *out_view = (grt_view){.data = PyArray_DATA(array),
+                         .place = {GRT_CPU, 0},
+                         .rank = PyArray_NDIM(array),
+                         .dtype = {code, bits, 1},
+                         .shape = PyArray_DIMS(array)};
+  return GRT_OK;
+}
+
+int grt_py_array_truncate(PyObject *array, int64_t length) {
+  PyObject *none =
+      PyArray_Resize((PyArrayObject *)array, &(PyArray_Dims){&length, 1}, 0, NPY_CORDER);
+  Py_XDECREF(none);
+  return none ? 0 : -1;
+}

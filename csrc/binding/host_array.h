@@ -18,6 +18,16 @@ PyObject *grt_py_array_for(const grt_view *view, void **out_data);
 // Consumes that array, and returns the one that users see.
 PyObject *grt_py_array_finish(PyObject *module, PyObject *array, const grt_view *view);
 
+bool grt_py_is_array(PyObject *value);
+
+// Views a NumPy array, or a copy if it is not compact, aligned and in this machine's byte order.
+// `*out_array` is a new reference to the one that is viewed, or NULL if an exception was raised.
+GRT_MUST_USE grt_status grt_py_array_view(PyObject *value, grt_view *out_view,
+                                          PyObject **out_array);
+
+// Shortens a vector that nobody else has seen. Returns -1 with an exception on failure.
+int grt_py_array_truncate(PyObject *array, int64_t length);
+
 PyObject *grt_py_shape(const grt_view *view);
 
 #endif

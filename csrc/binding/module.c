@@ -31,6 +31,12 @@ static PyObject *configure(PyObject *module, PyObject *args) {
   Py_RETURN_NONE;
 }
 
+static PyObject *configure_ops(PyObject *module, PyObject *describe) {
+  Py_INCREF(describe);
+  Py_XSETREF(held_by(module)[GRT_PY_DESCRIBE], describe);
+  Py_RETURN_NONE;
+}
+
 static int module_exec(PyObject *module) {
   bool failed = grt_py_import_numpy() < 0 || grt_py_add_errors(module) < 0 ||
                 grt_py_add_type(module, GRT_PY_TENSOR_TYPE, &grt_py_tensor_spec) < 0 ||
@@ -40,6 +46,7 @@ static int module_exec(PyObject *module) {
                 PyModule_AddFunctions(module, grt_py_library_functions) < 0 ||
                 PyModule_AddFunctions(module, grt_py_params_functions) < 0 ||
                 PyModule_AddFunctions(module, grt_py_device_functions) < 0 ||
+                PyModule_AddFunctions(module, grt_py_sort_functions) < 0 ||
                 PyModule_AddIntConstant(module, "INPUT_UNSET", GRT_INPUT_UNSET) < 0 ||
                 PyModule_AddIntConstant(module, "INPUT_SET", GRT_INPUT_SET) < 0 ||
                 PyModule_AddIntConstant(module, "INPUT_WEIGHT", GRT_INPUT_WEIGHT) < 0;
@@ -63,6 +70,7 @@ static void module_free(void *module) { (void)module_clear(module); }
 
 static PyMethodDef functions[] = {
     {"configure", configure, METH_VARARGS, NULL},
+    {"configure_ops", configure_ops, METH_O, NULL},
     {0},
 };
 

@@ -17,6 +17,7 @@ typedef enum {
   GRT_PY_ARRAY_CLASS,  // the subclass of Tensor that users see
   GRT_PY_ENCODE,       // to and from the bytes of dtypes that NumPy lacks
   GRT_PY_DECODE,
+  GRT_PY_DESCRIBE,     // reads the arrays of other libraries; given through configure_ops()
   GRT_PY_FIRST_ERROR,  // an exception class for each grt_code
   GRT_PY_HELD_COUNT = GRT_PY_FIRST_ERROR + GRT_CODE_COUNT
 } grt_py_held;

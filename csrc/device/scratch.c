@@ -1,5 +1,6 @@
 #include "device/scratch.h"
 
+#include <stdalign.h>
 #include <stdlib.h>
 
 #include "base/checked.h"
@@ -24,16 +25,25 @@ static grt_status grow_stack(grt_scratch *scratch) {
   return GRT_OK;
 }
 
+static grt_status too_large(size_t bytes) {
+  return grt_fail(GRT_OUT_OF_MEMORY, "out of memory: a workspace of %zu bytes is too large", bytes);
+}
+
+static grt_status borrow(const grt_scratch *scratch, size_t bytes, void **out_data) {
+  static alignas(GRT_ALIGNMENT) char nothing;
+  if (bytes > GRT_MAX_SIZE) return too_large(bytes);
+  *out_data = &nothing;
+  return bytes ? scratch->lend(scratch->lender, bytes, out_data) : GRT_OK;
+}
+
 grt_status grt_scratch_take(grt_scratch *scratch, size_t bytes, void **out_data) {
+  if (scratch->lend) return borrow(scratch, bytes, out_data);
   size_t count = scratch->lease_count;
   GRT_TRY(
       grt_reserve(count + 1, sizeof *scratch->leases, &scratch->lease_capacity, &scratch->leases));
   size_t start = count ? scratch->leases[count - 1].end : 0;
   struct grt_lease lease = {0};
-  if (!grt_checked_add(start, bytes ? bytes : 1, &lease.end)) {
-    return grt_fail(GRT_OUT_OF_MEMORY, "out of memory: a workspace of %zu bytes is too large",
-                    bytes);
-  }
+  if (!grt_checked_add(start, bytes ? bytes : 1, &lease.end)) return too_large(bytes);
   lease.end = grt_round_up(lease.end, GRT_ALIGNMENT);
 
   if (lease.end > scratch->stack_size) {
@@ -55,6 +65,7 @@ static void drop_top_lease(grt_scratch *scratch) {
 }
 
 grt_status grt_scratch_give_back(grt_scratch *scratch, void *data) {
+  if (scratch->lend) return GRT_OK;
   size_t index = scratch->lease_count;
   while (index && scratch->leases[index - 1].data != data) index--;
   if (!index || scratch->leases[index - 1].returned) {

@@ -15,6 +15,10 @@
 typedef struct {
   grt_device *device;
   bool frozen;  // while set, a request that needs more memory fails
+  // Optional. Memory then comes from here instead of the stack, and is the lender's to free once
+  // the operator has returned. `bytes` is from 1 to GRT_MAX_SIZE.
+  grt_status (*lend)(void *lender, size_t bytes, void **out_data);
+  void *lender;
   grt_storage *stack;
   size_t stack_size;
   size_t deepest;

@@ -1,6 +1,7 @@
 #include "ops/kernel_call.h"
 
 #include "base/checked.h"
+#include "base/thread_pool.h"
 #include "device/cuda_device.h"
 
 // In the order of the GRT_TYPES_ bits.
@@ -68,6 +69,26 @@ grt_status grt_operand_on(const grt_view *view, const char *role, int device_typ
                   device_type == GRT_CPU ? "the CPU" : "a GPU", grt_place_text(view->place).chars);
 }
 
+typedef struct {
+  int count;
+  void (*task)(void *argument, int i);
+  void *argument;
+} task_list;
+
+static void run_share(void *argument, int member, int team_size, grt_team *team) {
+  (void)team;
+  const task_list *tasks = argument;
+  for (int i = member; i < tasks->count; i += team_size) tasks->task(tasks->argument, i);
+}
+
+static void run_on_team(int count, void (*task)(void *argument, int i), void *argument) {
+  grt_team_run(count, run_share, &(task_list){count, task, argument});
+}
+
+grt_parallel_for grt_run_parallel(const grt_run_context *context) {
+  return (grt_parallel_for){run_on_team, context->threads};
+}
+
 grt_status grt_launch_begin(grt_run_context *context, const grt_view *view,
                             const grt_launchers **out_launchers, grt_scratch **out_scratch) {
   if (grt_view_elements(view) > GRT_LAUNCH_MAX_ELEMENTS) {
@@ -76,9 +97,10 @@ grt_status grt_launch_begin(grt_run_context *context, const grt_view *view,
   }
   *out_launchers = grt_cuda_launchers();
   if (!*out_launchers) {
-    return grt_fail(GRT_UNSUPPORTED,
-                    "this needs graphrt's own CUDA kernels, and this copy was built without them. "
-                    "Reinstall graphrt with nvcc on PATH, or compile the model without Thrust");
+    return grt_fail(
+        GRT_UNSUPPORTED,
+        "this needs graphrt's own CUDA kernels, and this copy was built without them. "
+        "Reinstall graphrt with nvcc on PATH or, for a TVM model, compile it without Thrust");
   }
   return grt_run_scratch(context, view->place, out_scratch);
 }
@@ -92,7 +114,7 @@ grt_status grt_launch_check(const grt_run_context *context, grt_launch_result re
   return grt_fail(GRT_UNSUPPORTED,
                   "graphrt's own CUDA kernels were not built for %s with a CUDA %d.%d driver (%s). "
                   "Reinstall graphrt with GRAPHRT_CUDA_ARCHS=%d%d and an nvcc no newer than the "
-                  "driver, or compile the model without Thrust",
+                  "driver or, for a TVM model, compile it without Thrust",
                   gpu->name, gpu->driver_version / 1000, gpu->driver_version % 1000 / 10,
                   result.text, gpu->compute_major, gpu->compute_minor);
 }

@@ -1,4 +1,4 @@
-// What built-in operators share on their way to a kernel: checks of tensors, and CUDA launches.
+// What built-in operators share on their way to a kernel: checks, threads and CUDA launches.
 //
 // A `role` names a tensor in messages, as in "the indices".
 #ifndef GRT_OPS_KERNEL_CALL_H
@@ -19,9 +19,12 @@ enum {
   GRT_TYPES_FLOAT16 = 1 << 4,
   GRT_TYPES_FLOAT32_64 = 1 << 5,
   GRT_TYPES_INTEGERS = GRT_TYPES_INT32 | GRT_TYPES_INT64 | GRT_TYPES_OTHER_INTEGERS,
+  GRT_TYPES_FLOATS = GRT_TYPES_FLOAT16 | GRT_TYPES_FLOAT32_64,
   GRT_TYPES_WIDE = GRT_TYPES_INT32 | GRT_TYPES_INT64 | GRT_TYPES_FLOAT32_64,
-  GRT_TYPES_ALL = GRT_TYPES_BOOL | GRT_TYPES_INTEGERS | GRT_TYPES_FLOAT16 | GRT_TYPES_FLOAT32_64,
+  GRT_TYPES_ALL = GRT_TYPES_BOOL | GRT_TYPES_INTEGERS | GRT_TYPES_FLOATS,
 };
+
+#define GRT_INT64 ((grt_dtype){GRT_INT, 64, 1})
 
 // Checks that `view` is well formed and of one of `types`, and gives its type as kernels know it.
 GRT_MUST_USE grt_status grt_operand_type(const grt_view *view, const char *role, int types,
@@ -33,6 +36,9 @@ GRT_MUST_USE grt_status grt_operand_match(const grt_view *view, const char *role
 
 // Checks that `view` is on the kind of device, GRT_CPU or GRT_CUDA, that the kernel runs on.
 GRT_MUST_USE grt_status grt_operand_on(const grt_view *view, const char *role, int device_type);
+
+// The threads that a CPU kernel may use.
+grt_parallel_for grt_run_parallel(const grt_run_context *context);
 
 // Checks that one launch can take `view`, which is on the instance's GPU, and gives the launchers
 // and their scratch stack. Fails with advice if the build has no CUDA kernels.

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "base/thread_pool.h"
 #include "kernels/sort.h"
 #include "ops/kernel_call.h"
 
@@ -76,26 +75,10 @@ static grt_status describe(const grt_sort_operands *operands, int device_type,
   return grt_operand_on(data, "the data", device_type);
 }
 
-typedef struct {
-  int count;
-  void (*task)(void *argument, int i);
-  void *argument;
-} task_list;
-
-static void run_share(void *argument, int member, int team_size, grt_team *team) {
-  (void)team;
-  const task_list *tasks = argument;
-  for (int i = member; i < tasks->count; i += team_size) tasks->task(tasks->argument, i);
-}
-
-static void run_on_team(int count, void (*task)(void *argument, int i), void *argument) {
-  grt_team_run(count, run_share, &(task_list){count, task, argument});
-}
-
 grt_status grt_sort_on_cpu(const grt_sort_operands *operands, grt_run_context *context) {
   grt_sort_problem sort;
   GRT_TRY(describe(operands, GRT_CPU, &sort));
-  const grt_parallel_for parallel = {run_on_team, context->threads};
+  const grt_parallel_for parallel = grt_run_parallel(context);
   grt_scratch *stack;
   void *scratch;
   GRT_TRY(grt_run_scratch(context, operands->data->place, &stack));
@@ -107,9 +90,7 @@ grt_status grt_sort_on_cpu(const grt_sort_operands *operands, grt_run_context *c
 grt_status grt_sort_on_gpu(const grt_sort_operands *operands, grt_run_context *context) {
   grt_sort_problem sort;
   GRT_TRY(describe(operands, GRT_CUDA, &sort));
-  if (sort.inner != 1 || sort.k != sort.length) {
-    return grt_fail(GRT_UNSUPPORTED, "a GPU sorts only whole rows along the last axis");
-  }
+  if (sort.k > sort.length) return grt_fail(GRT_UNSUPPORTED, "a GPU does not pad sorted rows");
   if (grt_view_elements(operands->data) == 0) return GRT_OK;
   const grt_launchers *launchers;
   grt_scratch *stack;

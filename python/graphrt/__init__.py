@@ -1,6 +1,6 @@
 """Run TVM-compiled neural networks on CPUs and NVIDIA GPUs, without TVM."""
 
-from graphrt import contrib, nd, runtime
+from graphrt import contrib, nd, ops, runtime
 from graphrt._core import (
     ArgumentError,
     ArgumentTypeError,
@@ -37,5 +37,6 @@ __all__ = [
     "cuda",
     "device",
     "nd",
+    "ops",
     "runtime",
 ]

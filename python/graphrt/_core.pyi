@@ -1,5 +1,5 @@
 from collections.abc import Callable, Sequence
-from typing import Any, final
+from typing import Any, TypeVar, final
 
 import numpy.typing as npt
 from typing_extensions import TypeAlias, disjoint_base
@@ -13,6 +13,7 @@ _Feeds: TypeAlias = Sequence[tuple[int, Any]]
 # The weights that were skipped and those that had another shape, each as a list in a string.
 _LoadNotes: TypeAlias = tuple[str, str]
 _Codec: TypeAlias = Callable[[Any, tuple[int, ...], str], npt.NDArray[Any]]
+_Array = TypeVar("_Array")
 
 INPUT_UNSET: int
 INPUT_SET: int
@@ -86,3 +87,8 @@ def order_stream(device: _Place, stream: int, /) -> None: ...
 # The name, and the major and minor compute capability.
 def describe_gpu(device_id: int, /) -> tuple[str, int, int]: ...
 def thread_count() -> int: ...
+
+# Names the function that reads the arrays of other libraries, for those of graphrt.ops below.
+def configure_ops(describe: Callable[[Any, str, bool], Any], /) -> None: ...
+def sort(x: _Array, axis: int, descending: bool, gives_indices: bool, /) -> _Array: ...
+def topk(x: _Array, k: int, axis: int, largest: bool, /) -> tuple[_Array, _Array]: ...

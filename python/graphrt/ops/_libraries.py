@@ -1,0 +1,142 @@
+"""How the core reads and makes the arrays of PyTorch and CuPy. It knows NumPy's and NDArrays itself.
+
+Neither library is imported here: one whose array was passed in is already loaded. All of this is on
+the path of every call, and is written for speed.
+"""
+
+from __future__ import annotations
+
+import functools
+import sys
+import weakref
+from typing import Any, Callable, NamedTuple, Tuple, TypeVar
+
+import numpy as np
+
+from graphrt import _core, nd
+
+# A NumPy array, a PyTorch tensor, a CuPy array or an NDArray. The same kind comes out as went in.
+Array = TypeVar("Array")
+
+_Arrays = Tuple[Any, ...]
+_NO_GPU = -1
+
+
+class Library(NamedTuple):
+    """What the core asks of a library. csrc/binding/op_call.c reads the fields by position."""
+
+    # (like, shape, dtype) -> a new array on the device of `like`, and its address.
+    empty: Callable[[Any, tuple[int, ...], str], tuple[Any, int]]
+    # The handle of the current stream of a GPU.
+    stream: Callable[[int], int]
+    # The first elements of a new vector.
+    head: Callable[[Any, int], Any]
+    # Is shown the outputs, inputs and scratch of the GPU work that has just been queued.
+    retain: Callable[[_Arrays, _Arrays, _Arrays], None] | None
+
+
+# The library, a compact and aligned array, its address, shape and dtype, and its GPU or _NO_GPU.
+Description = Tuple[Library, Any, int, Tuple[int, ...], str, int]
+_Describer = Callable[[Any], Description]
+
+
+@functools.lru_cache(maxsize=None)
+def _torch_describer(torch: Any) -> _Describer:
+    dtypes = {
+        str(dtype).partition(".")[2]: dtype
+        for dtype in vars(torch).values()
+        if isinstance(dtype, torch.dtype)
+    }
+    names = {dtype: name for name, dtype in dtypes.items()}
+    new_empty = torch.Tensor.new_empty
+
+    def empty(like: Any, shape: tuple[int, ...], dtype: str) -> tuple[Any, int]:
+        tensor = new_empty(like, shape, dtype=dtypes[dtype])
+        return tensor, tensor.data_ptr()
+
+    def public_stream(gpu: int) -> Any:
+        return torch.cuda.current_stream(gpu).cuda_stream
+
+    # PyTorch's own compiler uses the private function, which is many times faster.
+    stream = getattr(torch._C, "_cuda_getCurrentRawStream", public_stream)
+    # A captured graph has a memory pool of its own, so nothing needs to be retained.
+    library = Library(empty, stream, torch.Tensor.resize_, None)
+
+    def describe_tensor(tensor: Any) -> Description:
+        if not tensor.is_cuda and tensor.device.type != "cpu":
+            raise ValueError(f"it is on {tensor.device}, not on the CPU or a CUDA GPU")
+        address = tensor.data_ptr()
+        if not tensor.is_contiguous() or address % tensor.element_size() or tensor.is_neg():
+            tensor = tensor.detach().clone(memory_format=torch.contiguous_format)
+            address = tensor.data_ptr()
+        if not address and tensor.numel():
+            raise ValueError("it has no memory")
+        return library, tensor, address, tensor.shape, names[tensor.dtype], tensor.get_device()
+
+    return describe_tensor
+
+
+@functools.lru_cache(maxsize=None)
+def _cupy_describer(cupy: Any) -> _Describer:
+    name_of = functools.lru_cache(maxsize=None)(str)
+
+    def empty(like: Any, shape: tuple[int, ...], dtype: str) -> tuple[Any, int]:
+        with like.device:
+            array = cupy.ndarray(shape, dtype)
+        return array, array.data.ptr
+
+    def stream(gpu: int) -> Any:
+        return cupy.cuda.get_current_stream(gpu).ptr
+
+    def retain(outputs: _Arrays, inputs: _Arrays, scratch: _Arrays) -> None:
+        # CuPy's pool would hand out memory that a captured graph still uses. So scratch and copies
+        # of inputs live as long as any output: a finalizer holds its arguments until it is called.
+        if cupy.cuda.get_current_stream(outputs[0].device.id).is_capturing():
+            for output in outputs:
+                weakref.finalize(output, id, (inputs, scratch))
+
+    library = Library(empty, stream, lambda vector, length: vector[:length], retain)
+
+    def describe_array(array: Any) -> Description:
+        if array.data.ptr % array.itemsize:  # CuPy's own kernels would fault on it
+            raise ValueError("it is not aligned to its elements")
+        if not array.flags.c_contiguous:
+            with array.device:
+                array = cupy.ascontiguousarray(array)
+        return library, array, array.data.ptr, array.shape, name_of(array.dtype), array.device.id
+
+    return describe_array
+
+
+@functools.lru_cache(maxsize=64)
+def _describer(kind: type) -> _Describer | None:
+    torch, cupy = sys.modules.get("torch"), sys.modules.get("cupy")
+    if torch and issubclass(kind, torch.Tensor):
+        return _torch_describer(torch)
+    if cupy and issubclass(kind, cupy.ndarray):
+        return _cupy_describer(cupy)
+    return None
+
+
+def describe(value: Any, name: str, needs_floats: bool) -> Any:
+    """Turn the argument `name` into a Description, a NumPy array or an NDArray."""
+    try:
+        describer = _describer(type(value))  # type: ignore[arg-type]
+        if describer:
+            return describer(value)
+        array = nd.adopt(value)
+        if isinstance(array, nd.NDArray):
+            return array
+        array = np.asarray(value)
+    except (TypeError, ValueError, RuntimeError, BufferError) as error:
+        if "OutOfMemory" in type(error).__name__ or isinstance(error, _core.DeviceError):
+            raise
+        raise _core.ArgumentTypeError(
+            f"{name}: cannot read this {type(value).__name__} as an array: {error}"
+        ) from error
+    # Python's numbers have no dtype to respect.
+    is_untyped = isinstance(value, (list, tuple)) and array.dtype.kind in "iu"
+    return array.astype(np.float64) if needs_floats and is_untyped else array
+
+
+_core.configure_ops(describe)
