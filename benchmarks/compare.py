@@ -84,19 +84,26 @@ def measure(network: str, build: str, args) -> list[Result]:
     runtimes = list(RUNTIMES) if args.device == "cuda" else ["graphrt", "tvm"]
     results = [Result(network, build, runtime) for runtime in runtimes]
     library = library_path(args.models, network, build)
-    with contextlib.ExitStack() as stack:
-        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+    with tempfile.TemporaryDirectory() as folder:
+        scratch = Path(folder)
         np.savez(scratch / "weights.npz", **make_weights(library))
         np.save(scratch / "inputs.npy", make_inputs(network, args.corpus))
-        workers = {result.runtime: Worker(result, args, library, scratch) for result in results}
-        for worker in workers.values():
-            stack.enter_context(worker.process)
-        check_outputs(workers)
-        take_turns([worker for worker in workers.values() if worker.result.description], args)
+        # A process's speed varies by a few percent from start to start, more than between turns.
+        for _ in range(args.starts):
+            run_workers([result for result in results if not result.fault], args, library, scratch)
     for result in results:
         progress = [network, build, result.runtime, format_time(result, "run")]
         print(*progress, file=sys.stderr)
     return results
+
+
+def run_workers(results: list[Result], args, library: Path, scratch: Path) -> None:
+    with contextlib.ExitStack() as stack:
+        workers = {result.runtime: Worker(result, args, library, scratch) for result in results}
+        for worker in workers.values():
+            stack.enter_context(worker.process)
+        check_outputs(workers)
+        take_turns([worker for worker in workers.values() if worker.process.poll() is None], args)
 
 
 def check_outputs(workers: dict[str, Worker]) -> None:
@@ -178,12 +185,13 @@ def main() -> int:
     add_setting(parser, "--tvm-python", "GRAPHRT_TVM_PYTHON", "a Python with TVM's runtime")
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
-    parser.add_argument("--rounds", type=int, default=9)
-    parser.add_argument("--seconds", type=float, default=0.5, help="the length of one turn")
+    parser.add_argument("--starts", type=int, default=7, help="fresh processes for each runtime")
+    parser.add_argument("--rounds", type=int, default=3, help="turns for each process")
+    parser.add_argument("--seconds", type=float, default=0.3, help="the length of one turn")
     parser.add_argument("--json", type=Path, help="also write every round's figures to this file")
     args = parser.parse_args()
-    if args.rounds < 1:
-        parser.error("--rounds must be at least 1")
+    if args.rounds < 1 or args.starts < 1:
+        parser.error("--starts and --rounds must be at least 1")
 
     builds = [(n, b) for n in args.networks for b in BUILDS[n] if b.startswith(args.device)]
     for network, build in builds:
@@ -193,14 +201,16 @@ def main() -> int:
     results = list(itertools.chain.from_iterable(groups))
 
     machine = describe_machine(results, args)
-    print(f"{machine}. Milliseconds: the median of {args.rounds} rounds (fastest to slowest).")
+    turns = args.starts * args.rounds
+    print(f"{machine}. Milliseconds: the median of {turns} turns (fastest to slowest).")
     print("Unless noted, outputs on three inputs are bit-identical to TVM's plain executor's.")
     for mode, title in MODES.items():
         print(f"\n{title}\n\n{format_table(groups, mode)}")
     if args.json:
         report = {"machine": machine, "results": [asdict(result) for result in results]}
         args.json.write_text(json.dumps(report, indent=1))
-    return int(any(result.fault for result in results if result.runtime != "tvm-cuda-graph"))
+    cannot_work = ("tvm-cuda-graph", "cuda-thrust")
+    return int(any(r.fault for r in results if (r.runtime, r.build) != cannot_work))
 
 
 if __name__ == "__main__":
