@@ -1,5 +1,6 @@
 """Running graphs on the CPU: shapes of graph, dtypes and failing operators."""
 
+import platform
 import random
 
 import numpy as np
@@ -59,6 +60,16 @@ def test_nnvm_assignment_keeps_state_between_runs(arithmetic):
     for count in range(1, 4):
         module.run()
         assert_same(module.get_input("state"), count * sample(SHAPE))
+
+
+def test_variable_read_after_its_assignment_has_the_new_value(arithmetic):
+    graph = Graph()
+    state, data = graph.input("state", SHAPE), graph.input("data", SHAPE)
+    total = graph.op("add", state, data, storage=state.storage)
+    graph.op("__nop", state, total, storage=state.storage)
+    module = create(graph.json(graph.op("add", state, state)), arithmetic)
+    x = sample(SHAPE)
+    assert_same(module(state=x, data=x)[0], 4 * x)
 
 
 def test_copy(arithmetic):
@@ -182,6 +193,14 @@ def test_narrowing_to_float16_rounds_to_nearest_even(build_library):
     with np.errstate(over="ignore"):
         assert_same(halves, x.astype("float16"))
     assert_same(np.signbit(halves), np.signbit(x))
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="other processors have an instruction")
+def test_float16_routine_is_ours_even_if_the_library_was_linked_to_libgcc(build_library):
+    path = build_library("low_precision.c", link_flags=("-shared-libgcc",))
+    x, output = np.float64([1, 2.5, -3, 1 + 2**-11 + 2**-40]), ((4,), "float16")
+    module = create_single("narrow_float64_to_float16", path, (4,), "float64", output=output)
+    assert_same(module(x)[0], np.float16([1, 2.5, -3, 1 + 2**-10]))
 
 
 class TestOperatorErrors:

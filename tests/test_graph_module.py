@@ -262,6 +262,22 @@ class TestCalling:
             bare(data=X)
         assert_same(bare(data=X, bias=WEIGHTS["bias"])[0], affine(X))
 
+    def test_positions_skip_inputs_that_were_set(self, bare):
+        bare.set_input(data=X, scale=WEIGHTS["scale"])
+        assert_same(bare(WEIGHTS["bias"])[0], affine(X))
+        assert_same(bare(2 * X, WEIGHTS["scale"], WEIGHTS["bias"])[0], affine(2 * X))
+
+    def test_position_that_could_mean_any_input_is_refused(self, bare):
+        bare.set_input(data=X, **WEIGHTS)
+        with raises(tvm.ArgumentError, "by name", "data", "scale"):
+            bare(ZEROS)
+        assert_same(result_of(bare), affine(X))
+
+    def test_writing_to_the_view_sets_an_input_after_a_call(self, model):
+        model(X)
+        model.get_input("data").copyfrom(2 * X)
+        assert_same(model()[0], affine(2 * X))
+
     def test_unknown_name_lists_the_names(self, model):
         with raises(tvm.ArgumentError, "image", "data"):
             model(data=X, image=X)
@@ -279,6 +295,44 @@ class TestCalling:
         with raises(tvm.ArgumentError, "bias", SHAPE, (5,)):
             bare(data=ZEROS, scale=ZEROS, bias=sample(5))
         assert_same(result_of(bare), affine(X))
+
+
+def test_last_of_two_inputs_with_one_name_counts(arithmetic):
+    graph = Graph()
+    first, second = graph.input("x", SHAPE), graph.input("x", SHAPE)
+    module = create(graph.json(graph.op("add", first, second)), arithmetic)
+    module.set_input("x", X)
+    assert_same(module.get_input(1), X)
+    module.load_params(params_file({"x": 2 * X}))
+    assert_same([module.get_input(0), module.get_input(1)], [ZEROS, 2 * X])
+
+
+def test_input_is_copied_out_into_another_shape(model):
+    model.set_input("data", X)
+    assert_same(model.get_input("data", tvm.nd.empty((1, *SHAPE))), X[None])
+
+
+def test_repr_gives_the_signature(model):
+    assert f"cpu(0): 'data' float32 {SHAPE} -> " in repr(model)
+
+
+@pytest.mark.parametrize(
+    ("mistake", "advice"),
+    [
+        (lambda m: m.run(X), "by name ('data'"),
+        (lambda m: m.load_params("model.params"), "open(path, 'rb').read()"),
+        (lambda m: m.load_params(b"version https://git-lfs.github.com/spec/v1"), "git lfs pull"),
+        (lambda m: m.load_params(b"\x12\x01" + bytes(30)), "MXNet"),
+        (lambda m: m.set_input("data", bytes(10**5)), "cannot be cast"),
+        (lambda m: tvm.nd.array(tvm.cpu(), [0] * 10**5), "expected a graphrt device"),
+        (lambda m: tvm.nd.empty((2,), None), "expected a dtype"),
+        (lambda m: tvm.runtime.load_module("{" * 10**5), "not a file's contents"),
+    ],
+)
+def test_common_mistake_gets_brief_advice(model, mistake, advice):
+    with raises(tvm.TVMError, advice) as caught:
+        mistake(model)
+    assert len(str(caught.value)) < 400
 
 
 def test_serving_and_refusing_leak_no_python_objects(model):

@@ -128,6 +128,12 @@ def test_bfloat16_rounds_floats_to_nearest_even():
     assert_same(array.numpy(), np.uint16([0x3F80, 0x3F80, 0x3F81, 0x3F82, 0xFF80, 0x7F80]))
 
 
+@pytest.mark.parametrize("dtype", ["int16", "uint16"])
+def test_bfloat16_takes_16_bit_integers_as_bits(dtype):
+    bits = np.uint16([0x3F80, 0xC000])
+    assert_same(tvm.nd.empty((2,), "bfloat16").copyfrom(bits.view(dtype)).numpy(), bits)
+
+
 def test_bfloat16_keeps_nan():
     nans = np.uint32([0x7F800001, 0x7FFFFFFF, 0xFFFFFFFF]).view("float32")
     bits = tvm.nd.empty((3,), "bfloat16").copyfrom(nans).numpy()

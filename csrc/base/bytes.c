@@ -29,8 +29,9 @@ grt_status grt_read_count(grt_bytes *rest, size_t item_size, const char *field, 
   GRT_TRY(grt_read_value(rest, sizeof count, field, &count));
   if (count > rest->size / item_size) {
     return grt_fail(GRT_BAD_FILE,
-                    "truncated or damaged: %s has a length of %" PRIu64 ", but %zu bytes are left",
-                    field, count, rest->size);
+                    "truncated or damaged: %s has a length of %" PRIu64
+                    ", but the %zu bytes left hold %zu at most",
+                    field, count, rest->size, rest->size / item_size);
   }
   *out_count = count;
   return GRT_OK;
@@ -48,7 +49,7 @@ grt_status grt_read_string(grt_bytes *rest, grt_arena *arena, const char *field,
   grt_bytes chars = {0};
   GRT_TRY(grt_read_array(rest, 1, field, &chars));
   if (chars.size && memchr(chars.data, 0, chars.size)) {
-    return grt_fail(GRT_BAD_FILE, "damaged: %s should be text, but holds a NUL", field);
+    return grt_fail(GRT_BAD_FILE, "damaged: %s holds a NUL where text should be", field);
   }
   return grt_arena_string(arena, chars.data, chars.size, out_string);
 }

@@ -62,10 +62,3 @@ uint16_t grt_half_from_double(double value) {
   memcpy(&bits, &value, sizeof bits);
   return narrow(bits, 11, 52);
 }
-
-uint16_t grt_bfloat16_from_float(float value) {
-  uint32_t bits = 0;
-  memcpy(&bits, &value, sizeof bits);
-  if ((bits & 0x7FFFFFFFU) > 0x7F800000U) return (uint16_t)(bits >> 16 | 0x40U);
-  return (uint16_t)round_off(bits, 16);
-}

@@ -57,8 +57,9 @@ static grt_status take_conversion_error(PyObject *module, PyObject *value, const
   if (reason && type == grt_py_get(module, GRT_PY_FIRST_ERROR + GRT_BAD_ARGUMENT)) {
     status = grt_fail(GRT_BAD_ARGUMENT, "%s", reason);
   } else if (reason) {
-    status = grt_fail(GRT_BAD_TYPE, "expected %s, got a value of type %s that cannot be cast: %s",
-                      grt_view_text(view).chars, Py_TYPE(value)->tp_name, reason);
+    status =
+        grt_fail(GRT_BAD_TYPE, "expected %s, got a value of type %s that cannot be cast: %.200s",
+                 grt_view_text(view).chars, Py_TYPE(value)->tp_name, reason);
   }
   Py_XDECREF(text);
   Py_XDECREF(type);

@@ -49,8 +49,7 @@ PyObject *grt_py_text(const char *text);
     PyEval_RestoreThread(grt_thread_);                \
   } while (0)
 
-// For tables of methods and slots, which hold functions of many types.
-#define GRT_PY_METHOD(function) ((PyCFunction)(void (*)(void))(function))
+// For tables of slots, which hold functions as data pointers.
 #define GRT_PY_SLOT(function) (__extension__(void *)(function))
 
 #endif

@@ -6,8 +6,10 @@ int grt_py_params_open(PyObject *module, PyObject *blob, grt_py_params *out_file
   *out_file = (grt_py_params){0};
   grt_status status = GRT_OK;
   if (!PyObject_CheckBuffer(blob)) {
-    status = grt_fail(GRT_BAD_TYPE, "expected the bytes of a params file, got %s",
-                      Py_TYPE(blob)->tp_name);
+    status =
+        grt_fail(GRT_BAD_TYPE,
+                 "expected the bytes of a params file, as from open(path, 'rb').read(), got %s",
+                 Py_TYPE(blob)->tp_name);
   } else if (PyObject_GetBuffer(blob, &out_file->buffer, PyBUF_SIMPLE) < 0) {
     return -1;
   } else {

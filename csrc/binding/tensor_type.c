@@ -6,7 +6,7 @@
 static const char *const capsule_names[] = {"dltensor", "dltensor_versioned"};
 static const char *const used_capsule_names[] = {"used_dltensor", "used_dltensor_versioned"};
 
-// With the GIL held, since not every library's DLPack deleter takes it.
+// The GIL is kept: giving it up costs more than a release usually does.
 static void release_tensor(void *tensor) { grt_tensor_release(tensor); }
 
 PyObject *grt_py_wrap_tensor(PyObject *module, grt_tensor *tensor) {

@@ -36,7 +36,7 @@ void grt_allocator_init(grt_allocator *allocator, size_t cache_limit);
 GRT_MUST_USE grt_status grt_block_allocate(grt_device *device, size_t bytes, grt_block **out_block);
 
 // Pass `reusable` false if another library's streams may be using the block: it then goes back to
-// the driver, which waits for them.
+// the driver, so that graphrt's own next use cannot overtake them.
 void grt_block_release(grt_device *device, grt_block *block, bool reusable);
 
 // Gives all cached blocks back to the device, and returns their total size.

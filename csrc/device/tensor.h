@@ -25,7 +25,7 @@ typedef struct {
   void *data;
   grt_block *block;      // NULL if the memory is on loan
   grt_loan loan;         // zeroed if it is not
-  atomic_bool written;   // set by the first copy into it
+  atomic_bool written;   // set by each copy into it
   atomic_bool exported;  // set once another library has the address
 } grt_storage;
 

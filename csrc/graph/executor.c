@@ -6,6 +6,9 @@
 #include "base/lock.h"
 #include "base/thread_pool.h"
 
+// A capture can fail by chance, as when another thread synchronises the whole GPU during it.
+#define CAPTURE_ATTEMPTS 3
+
 // One node, ready to call.
 typedef struct {
   grt_op op;
@@ -29,6 +32,7 @@ struct grt_executor {
   grt_scratch *host_scratch;
   size_t host_scratch_count;
   grt_recording recording;
+  int failed_captures;
   grt_text replay_blocker;
 };
 
@@ -191,7 +195,7 @@ grt_input_state grt_executor_input_state(const grt_executor *executor, size_t in
   grt_input_state state = (grt_input_state)atomic_load(&executor->input_states[index]);
   grt_storage *storage = executor->inputs[index]->storage;
   bool touched = atomic_load(&storage->written) || atomic_load(&storage->exported);
-  return state == GRT_INPUT_UNSET && touched ? GRT_INPUT_SET : state;
+  return state < GRT_INPUT_SET && touched ? GRT_INPUT_SET : state;
 }
 
 static grt_status feed(grt_executor *executor, const grt_feed *feeds, size_t count,
@@ -202,6 +206,7 @@ static grt_status feed(grt_executor *executor, const grt_feed *feeds, size_t cou
                             ? grt_tensor_copy(executor->inputs[index], feeds[i].tensor)
                             : grt_tensor_write(executor->inputs[index], feeds[i].host_data);
     GRT_TRY(grt_status_within(status, "input '%s'", executor->program->graph.inputs[index].name));
+    atomic_store(&executor->inputs[index]->storage->written, false);  // that notes direct writes
     atomic_int *known = &executor->input_states[index];
     if (atomic_load(known) < (int)state) atomic_store(known, (int)state);
   }
@@ -248,7 +253,9 @@ static grt_status record(pass *current) {
   executor->gpu_scratch.frozen = false;
   if (status && grt_status_code(status) == GRT_DEVICE_LOST) return status;
   if (status) {
-    grt_text_append(&executor->replay_blocker, "capture failed: %s", grt_status_message(status));
+    if (++executor->failed_captures == CAPTURE_ATTEMPTS) {
+      grt_text_append(&executor->replay_blocker, "capture failed: %s", grt_status_message(status));
+    }
     grt_status_free(status);
   } else if (executor->replay_blocker.length) {
     gpu->ops->recording_destroy(gpu, recording);

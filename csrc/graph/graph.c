@@ -82,15 +82,19 @@ static grt_status define(const checker *c, size_t value, size_t contents) {
   return GRT_OK;
 }
 
-// An assignment lists both the variable and its new value, so only one input has to be current.
+// An assignment lists both a variable and its new value, so only one input has to be current. From
+// then on the variable stands for that value.
 static grt_status check_alias(const checker *c, const grt_node *node, size_t output) {
   GRT_TRY(check_index(c, output));
+  const size_t *held = held_for(c, output);
+  bool holds_an_input = false;
   for (size_t i = 0; i < node->input_count; i++) {
     size_t input = node->operands[i];
-    if (held_for(c, input) == held_for(c, output) && c->contents[input] == *held_for(c, input)) {
-      return define(c, output, c->contents[input]);
-    }
+    if (held_for(c, input) != held) continue;
+    holds_an_input |= c->contents[input] == *held;
+    c->contents[input] = *held;
   }
+  if (holds_an_input) return define(c, output, *held);
   return grt_fail(GRT_BAD_FILE,
                   "it does nothing, yet the storage of its output holds none of its inputs");
 }

@@ -71,9 +71,11 @@ static grt_status resolve_ops(grt_program *program) {
   return GRT_OK;
 }
 
+// Positions are counted from the end, because the table prefers the least of equal names.
 static grt_status index_inputs(grt_program *program) {
-  for (size_t i = 0; i < program->graph.input_count; i++) {
-    GRT_TRY(grt_names_add(&program->input_names, program->graph.inputs[i].name, i));
+  size_t count = program->graph.input_count;
+  for (size_t i = 0; i < count; i++) {
+    GRT_TRY(grt_names_add(&program->input_names, program->graph.inputs[i].name, count - i));
   }
   grt_names_sort(&program->input_names);
   return GRT_OK;
@@ -81,7 +83,7 @@ static grt_status index_inputs(grt_program *program) {
 
 bool grt_program_find_input(const grt_program *program, const char *name, size_t *out_index) {
   const grt_name *found = grt_names_find(&program->input_names, name);
-  if (found) *out_index = found->value;
+  if (found) *out_index = program->graph.input_count - found->value;
   return found != NULL;
 }
 

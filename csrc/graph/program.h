@@ -41,7 +41,7 @@ GRT_MUST_USE grt_status grt_program_create(grt_graph *graph, grt_op_source sourc
 grt_program *grt_program_retain(grt_program *program);
 void grt_program_release(grt_program *program);  // accepts NULL
 
-// The first input of that name.
+// The last input of that name.
 bool grt_program_find_input(const grt_program *program, const char *name, size_t *out_index);
 
 // Whether any of a node's tensors is on a device of that type.

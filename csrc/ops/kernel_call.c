@@ -50,11 +50,7 @@ grt_status grt_operand_type(const grt_view *view, const char *role, int types,
 grt_status grt_operand_match(const grt_view *view, const char *role, const grt_view *expected) {
   size_t bytes;
   GRT_TRY(grt_status_within(grt_view_check(view, GRT_BAD_ARGUMENT, &bytes), "%s", role));
-  const bool same_dtype = grt_dtype_equal(view->dtype, expected->dtype);
-  if (!same_dtype || !grt_view_same_shape(view, expected)) {
-    return grt_fail(same_dtype ? GRT_BAD_ARGUMENT : GRT_BAD_TYPE, "%s: expected %s, got %s", role,
-                    grt_view_text(expected).chars, grt_view_text(view).chars);
-  }
+  GRT_TRY(grt_status_within(grt_view_expect(expected, view), "%s", role));
   if (!grt_place_equal(view->place, expected->place)) {
     return grt_fail(GRT_BAD_ARGUMENT, "%s: expected a tensor on %s, got one on %s", role,
                     grt_place_text(expected->place).chars, grt_place_text(view->place).chars);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/checked.h"
+#include "tvm/file_kind.h"
 
 #if defined(__x86_64__)
 #define OWN_MACHINE EM_X86_64
@@ -15,39 +16,12 @@
 #error "graphrt runs on x86-64 and AArch64"
 #endif
 
-#define LINK_IT "; link its object code with `cc -shared -o model.so *.o`"
-
 static grt_status damaged(const char *part) {
   return grt_fail(GRT_BAD_FILE, "the library is damaged: cannot read %s", part);
 }
 
 static grt_status not_a_library(const char *what) {
   return grt_fail(GRT_BAD_FILE, "expected a shared library (.so), got %s", what);
-}
-
-static const char *describe_foreign(const uint8_t *image, size_t size) {
-  static const struct {
-    size_t offset;
-    const char *start;
-    const char *what;
-  } kinds[] = {
-      {0, "\x1F\x8B", "a compressed archive" LINK_IT},
-      {257, "ustar", "a tar archive; unpack it"},
-      {0, "PK\x03\x04", "a zip archive"},
-      {0, "MZ", "a Windows library"},
-      {0, "\xCF\xFA\xED\xFE", "a macOS library"},
-      {0, "\xB7\x9C\x04\x05", "a params file, which is for load_params"},
-      {0, "{", "JSON; a graph is for graph_executor.create"},
-      {0, "version https://git-lfs", "a Git LFS pointer; fetch the file with `git lfs pull`"},
-  };
-  for (size_t i = 0; i < GRT_COUNT_OF(kinds); i++) {
-    size_t length = strlen(kinds[i].start);
-    if (size >= kinds[i].offset + length &&
-        memcmp(image + kinds[i].offset, kinds[i].start, length) == 0) {
-      return kinds[i].what;
-    }
-  }
-  return size ? "a file that is not ELF" : "an empty file";
 }
 
 static const char *machine_name(unsigned machine) {
@@ -77,7 +51,8 @@ static grt_status check_within(const grt_elf *elf, uint64_t offset, uint64_t siz
 
 static grt_status read_segments(grt_elf *elf) {
   if (elf->size < SELFMAG || memcmp(elf->image, ELFMAG, SELFMAG) != 0) {
-    return not_a_library(describe_foreign(elf->image, elf->size));
+    const char *kind = grt_tvm_file_kind((grt_bytes){elf->image, elf->size});
+    return not_a_library(kind ? kind : "a file that is not ELF");
   }
   GRT_TRY(check_within(elf, 0, sizeof(Elf64_Ehdr)));
   const Elf64_Ehdr *header = (const Elf64_Ehdr *)elf->image;
@@ -89,7 +64,8 @@ static grt_status read_segments(grt_elf *elf) {
                     header->e_machine == OWN_MACHINE ? "32 bits" : machine_name(header->e_machine),
                     machine_name(OWN_MACHINE));
   }
-  if (header->e_type == ET_REL) return not_a_library("an object file" LINK_IT);
+  if (header->e_type == ET_REL)
+    return not_a_library("an object file; link it with `c++ -shared -fPIC`");
   if (header->e_type != ET_DYN) return not_a_library("a program or another kind of ELF file");
   if (header->e_phentsize != sizeof(Elf64_Phdr) || header->e_phoff % alignof(Elf64_Phdr)) {
     return damaged("the program headers");
@@ -222,19 +198,16 @@ const char *grt_elf_symbol_name(const grt_elf *elf, const Elf64_Sym *symbol) {
   return string_at(elf, symbol->st_name);
 }
 
-// An import with a version comes from a system library that the file names, and is left alone.
-static bool is_versioned(const grt_elf *elf, size_t symbol) {
-  uint64_t versions = dynamic_value(elf, DT_VERSYM);
-  const Elf64_Half *version =
-      versions ? ARRAY_AT(elf, versions + symbol * sizeof(Elf64_Half), 1, const Elf64_Half) : NULL;
-  return version && *version > VER_NDX_GLOBAL;
-}
-
 static uintptr_t address_for(const grt_elf *elf, size_t index, uintptr_t (*find)(const char *)) {
   const Elf64_Sym *symbol = &elf->symbols[index];
-  if (symbol->st_shndx != SHN_UNDEF) return 0;
-  uintptr_t address = find(grt_elf_symbol_name(elf, symbol));
-  return address && !is_versioned(elf, index) ? address : 0;
+  return symbol->st_shndx == SHN_UNDEF ? find(grt_elf_symbol_name(elf, symbol)) : 0;
+}
+
+static void forget_version(grt_elf *elf, size_t symbol) {
+  uint64_t versions = dynamic_value(elf, DT_VERSYM);
+  Elf64_Half *version =
+      versions ? ARRAY_AT(elf, versions + symbol * sizeof(Elf64_Half), 1, Elf64_Half) : NULL;
+  if (version) *version = VER_NDX_GLOBAL;
 }
 
 // The import becomes weak and nameless, so the loader gives it the value 0, and each use of it
@@ -255,6 +228,7 @@ void grt_elf_bind_imports(grt_elf *elf, uintptr_t (*find)(const char *name)) {
     if (!address_for(elf, i, find)) continue;
     elf->symbols[i].st_name = 0;
     elf->symbols[i].st_info = ELF64_ST_INFO(STB_WEAK, STT_NOTYPE);
+    forget_version(elf, i);
   }
 }
 

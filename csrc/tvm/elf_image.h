@@ -40,7 +40,8 @@ const char *grt_elf_symbol_name(const grt_elf *elf, const Elf64_Sym *symbol);
 grt_bytes grt_elf_bytes_at(const grt_elf *elf, uint64_t address);
 
 // Edits the image so that each import for which `find` gives an address is bound to that address,
-// whatever else the process exports. The image must then be loaded with RTLD_NOW.
+// whatever its version and whatever else the process exports. The image must then be loaded with
+// RTLD_NOW.
 void grt_elf_bind_imports(grt_elf *elf, uintptr_t (*find)(const char *name));
 
 // Edits the image so that it no longer needs the libraries whose file names start with `prefix`.

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/json.h"
+#include "tvm/file_kind.h"
 
 typedef struct {
   grt_graph *graph;
@@ -250,6 +251,7 @@ static grt_status read_node(reader *r, size_t id) {
   GRT_TRY(grt_json_expect(r->nodes[id], GRT_JSON_OBJECT, "it"));
   const grt_json *op = grt_json_member(r->nodes[id], "op");
   GRT_TRY(grt_json_expect(op, GRT_JSON_STRING, "op"));
+  GRT_TRY(grt_json_expect(grt_json_member(r->nodes[id], "name"), GRT_JSON_STRING, "name"));
   if (is_input(r, id)) {
     if (output_count(r, id) == 1) return GRT_OK;
     return grt_fail(GRT_BAD_FILE, "an input is one tensor, but node_row_ptr gives it %zu",
@@ -293,8 +295,15 @@ static grt_status read_ports(reader *r, const char *key,
 
 static grt_status read_graph(reader *r, grt_bytes json, const int64_t **out_storage_ids) {
   grt_graph *graph = r->graph;
+  const char *kind = grt_tvm_file_kind(json);
+  if (kind && (json.size == 0 || json.data[0] != '{')) {
+    return grt_fail(GRT_BAD_FILE, "expected JSON text, got %s", kind);
+  }
   GRT_TRY(grt_json_parse(json, &r->scratch, &r->root));
   GRT_TRY(grt_json_expect(r->root, GRT_JSON_OBJECT, "the top level"));
+  if (grt_json_member(grt_json_member(r->root, "attrs"), "mxnet_version")) {
+    return grt_fail(GRT_BAD_FILE, "expected a graph that TVM compiled, got an MXNet symbol file");
+  }
   GRT_TRY(index_nodes(r));
 
   GRT_TRY(read_table(r, "shape", true, read_shape));

@@ -6,7 +6,8 @@
 
 #if defined(__x86_64__)
 // LLVM passes a half in an integer register up to version 14, and in a vector register from 15 on.
-// This struct is returned in both. Only the later versions call the widening routine by this name.
+// libgcc's routines suit only the latter, so ours replace them: this struct is returned in both.
+// Only the later versions call the widening routine by this name.
 typedef struct {
   uint64_t integer_register;
   double vector_register;

@@ -162,7 +162,7 @@ grt_status grt_tvm_library_load(const char *path, grt_tvm_library **out_library)
   grt_status status = load(library, path);
   if (status) {
     grt_tvm_library_release(library);
-    return grt_status_within(status, "%s", path);
+    return grt_status_within(status, "%.300s", path);
   }
   *out_library = library;
   return GRT_OK;

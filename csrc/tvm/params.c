@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "tvm/file_kind.h"
+
 #define FILE_MAGIC UINT64_C(0xF7E58D4F05049CB7)
 #define TENSOR_MAGIC UINT64_C(0xDD5E40F096B4A13F)
 
@@ -58,9 +60,10 @@ static grt_status read_tensors(grt_bytes *rest, grt_arena *arena, bool count_fir
   size_t count = 0;
   const char **names = NULL;
   size_t name_count = 0;
-  if (!count_first) GRT_TRY(grt_read_strings(rest, arena, "the names", &names, &name_count));
+  if (!count_first)
+    GRT_TRY(grt_read_strings(rest, arena, "the list of names", &names, &name_count));
   GRT_TRY(grt_read_count(rest, sizeof(tensor_header), "the list of tensors", &count));
-  if (count_first) GRT_TRY(grt_read_strings(rest, arena, "the names", &names, &name_count));
+  if (count_first) GRT_TRY(grt_read_strings(rest, arena, "the list of names", &names, &name_count));
   if (count != name_count) {
     return grt_fail(GRT_BAD_FILE, "there are %zu names, but %zu tensors", name_count, count);
   }
@@ -84,6 +87,10 @@ grt_status grt_tvm_params_read_count_first(grt_bytes *rest, grt_arena *arena,
 }
 
 grt_status grt_tvm_params_read_file(grt_bytes file, grt_arena *arena, grt_tvm_params *out_params) {
+  const char *kind = grt_tvm_file_kind(file);
+  if (kind && (file.size == 0 || file.data[0] != (uint8_t)FILE_MAGIC)) {
+    return grt_fail(GRT_BAD_FILE, "expected a TVM params file, got %s", kind);
+  }
   file_header header = {0};
   grt_status status = grt_read_value(&file, sizeof header, "the header", &header);
   if (!status) status = check_magic(header.magic, FILE_MAGIC);

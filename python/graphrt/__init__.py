@@ -15,7 +15,7 @@ from graphrt._core import (
     UnsupportedError,
 )
 from graphrt._device import cpu, cuda, device
-from graphrt._warnings import GraphrtWarning
+from graphrt._messages import GraphrtWarning
 
 __version__ = "0.1.0"
 

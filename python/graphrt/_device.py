@@ -6,6 +6,7 @@ import operator
 from typing import Any
 
 from graphrt import _core
+from graphrt._messages import described
 
 CPU = 1
 CUDA = 2
@@ -19,7 +20,9 @@ def _number(value: Any, what: str) -> int:
     try:
         number = operator.index(value)
     except TypeError:
-        raise _core.ArgumentTypeError(f"expected an integer as {what}, got {value!r}") from None
+        raise _core.ArgumentTypeError(
+            f"expected an integer as {what}, got {described(value)}"
+        ) from None
     if not 0 <= number < 2**31:
         raise _core.ArgumentError(f"expected {what} from 0 to {2**31 - 1}, got {number}")
     return number
@@ -90,7 +93,7 @@ def place_of(dev: object) -> tuple[int, int]:
     """Return a device as the core takes it."""
     if not isinstance(dev, Device):
         raise _core.ArgumentTypeError(
-            f"expected a graphrt device such as cpu(0) or cuda(0), got {type(dev).__name__} {dev!r}"
+            f"expected a graphrt device such as cpu(0) or cuda(0), got {described(dev)}"
         )
     return dev._place
 

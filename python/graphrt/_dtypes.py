@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from graphrt import _core
+from graphrt._messages import described
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -33,9 +34,11 @@ def name_of(dtype: Any) -> str:
     """Return graphrt's name for a dtype given as a name or as NumPy's."""
     if not isinstance(dtype, str):
         try:
+            if dtype is None:  # NumPy would take it for float64
+                raise TypeError
             dtype = np.dtype(dtype).name
-        except TypeError:
-            raise _core.ArgumentTypeError(f"expected a dtype, got {dtype!r}") from None
+        except (TypeError, ValueError):
+            raise _core.ArgumentTypeError(f"expected a dtype, got {described(dtype)}") from None
     return next((own for own, other in _ML_DTYPES.items() if other == dtype), str(dtype))
 
 
@@ -54,7 +57,7 @@ def _ml_dtype(scalar: str) -> Any:
 
 def _float_bits(array: NDArray[Any], scalar: str) -> NDArray[Any]:
     bits = _STAND_INS[scalar]
-    if array.dtype == bits or array.dtype.name == _ML_DTYPES[scalar]:
+    if array.dtype in (bits, bits.lstrip("u")) or array.dtype.name == _ML_DTYPES[scalar]:
         return array.view(bits)
     if scalar == "bfloat16":
         single = array.astype(np.float32)

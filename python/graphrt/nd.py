@@ -9,7 +9,7 @@ import numpy as np
 
 from graphrt import _core, _dtypes
 from graphrt._device import CUDA, Device, cpu, cuda, device, place_of
-from graphrt._warnings import warn
+from graphrt._messages import described, warn
 
 if TYPE_CHECKING:
     import numpy.typing as npt
@@ -51,7 +51,7 @@ class NDArray(_core.Tensor):
             target = empty(self.shape, self.dtype, target)
         if not isinstance(target, NDArray):
             raise _core.ArgumentTypeError(
-                f"expected an NDArray or a device to copy to, got {type(target).__name__}"
+                f"expected an NDArray or a device to copy to, got {described(target)}"
             )
         return target.copyfrom(self)
 
@@ -108,10 +108,10 @@ def _is_on_gpu(value: Any) -> bool:
 
 
 def adopt(value: Any) -> Any:
-    """Turn another library's GPU tensor, which NumPy cannot read, into an NDArray."""
-    if isinstance(value, (np.ndarray, NDArray)) or not _is_on_gpu(value):
+    """Turn another library's tensor into an NDArray if NumPy cannot read it, as on a GPU."""
+    if isinstance(value, (np.ndarray, NDArray)) or not hasattr(value, "__dlpack__"):
         return value
-    return from_dlpack(value)
+    return value if hasattr(value, "__array__") and not _is_on_gpu(value) else from_dlpack(value)
 
 
 def is_reshaped(target: NDArray, source: Any) -> bool:
@@ -126,15 +126,22 @@ def empty(shape: Iterable[int] | int, dtype: Any = "float32", device: Device = _
             tuple(map(int, shape)) if isinstance(shape, Iterable) else (operator.index(shape),)
         )
     except (TypeError, ValueError):
-        raise _core.ArgumentTypeError(f"expected integers as the shape, got {shape!r}") from None
+        raise _core.ArgumentTypeError(
+            f"expected integers as the shape, got {described(shape)}"
+        ) from None
     return _core.zeros(extents, _dtypes.name_of(dtype), place_of(device))
 
 
 def array(arr: Any, device: Device = _CPU) -> NDArray:
     """Copy an array, or whatever NumPy can make one of, to a device. The dtype is kept."""
+    place_of(device)
     source = adopt(arr)
     if not isinstance(source, NDArray):
         source = np.asarray(source)
+        if source.dtype.kind in "OSU":
+            raise _core.ArgumentTypeError(
+                f"expected numbers, got {described(arr)} of dtype {source.dtype}"
+            )
     return empty(source.shape, source.dtype, device).copyfrom(source)
 
 

@@ -103,16 +103,16 @@ static void a_program_that_fails_still_releases_its_source(void) {
   CHECK_EQ(source_releases, 3);
 }
 
-static void an_input_is_found_by_the_first_use_of_its_name(void) {
+static void an_input_is_found_by_the_last_use_of_its_name(void) {
   static const char *const names[] = {"p1", "data", "p10", "p1", "p0", "data"};
-  static const size_t first_uses[] = {0, 1, 2, 0, 4, 1};
+  static const size_t last_uses[] = {3, 5, 2, 3, 4, 5};
   for (size_t i = 0; i < COUNT_OF(names); i++) sketch_input(&s, names[i], 1, i);
   grt_program *program;
   CHECK_OK(create_program(&program));
   size_t index;
   for (size_t i = 0; i < COUNT_OF(names); i++) {
     CHECK(grt_program_find_input(program, names[i], &index));
-    CHECK_EQ(index, first_uses[i]);
+    CHECK_EQ(index, last_uses[i]);
   }
   CHECK(!grt_program_find_input(program, "", &index));
   CHECK(!grt_program_find_input(program, "p", &index));
@@ -177,7 +177,7 @@ static void any_allocation_may_fail(void) { check_out_of_memory(create_call_and_
 int main(void) {
   RUN(instances_share_a_program_but_no_values);
   RUN(a_program_that_fails_still_releases_its_source);
-  RUN(an_input_is_found_by_the_first_use_of_its_name);
+  RUN(an_input_is_found_by_the_last_use_of_its_name);
   RUN(the_state_of_an_input_only_rises);
   RUN(a_failed_run_names_its_node_and_the_next_one_works);
   RUN(an_output_outlives_its_executor);

@@ -4,7 +4,7 @@
 #include "base/half.h"
 #include "check.h"
 
-enum { SIGN = 0x8000, HALF_INFINITY = 0x7c00, BFLOAT_INFINITY = 0x7f80 };
+enum { SIGN = 0x8000, HALF_INFINITY = 0x7c00 };
 
 // By the definition of binary16. Infinity counts as 65,536, which is how rounding treats it.
 static double magnitude(unsigned half) {
@@ -18,12 +18,12 @@ static float float_of(uint32_t bits) {
   return value;
 }
 
-static bool is_nan(unsigned bits, unsigned infinity) { return bits % SIGN > infinity; }
+static bool is_nan(unsigned half) { return half % SIGN > HALF_INFINITY; }
 
 static void every_half_widens_exactly_and_comes_back(void) {
   for (unsigned half = 0; half <= UINT16_MAX; half++) {
     const float value = grt_half_to_float((uint16_t)half);
-    if (is_nan(half, HALF_INFINITY)) {
+    if (is_nan(half)) {
       CHECK(isnan(value));
       continue;
     }
@@ -63,21 +63,9 @@ static void nan_stays_nan_whichever_bits_it_has(void) {
     const float values[] = {float_of(0x7f800000u | 1u << (bits - 1)),
                             float_of(0xff800000u | ((1u << bits) - 1))};
     for (size_t i = 0; i < COUNT_OF(values); i++) {
-      CHECK(is_nan(grt_half_from_float(values[i]), HALF_INFINITY));
-      CHECK(is_nan(grt_half_from_double(values[i]), HALF_INFINITY));
-      CHECK(is_nan(grt_bfloat16_from_float(values[i]), BFLOAT_INFINITY));
+      CHECK(is_nan(grt_half_from_float(values[i])));
+      CHECK(is_nan(grt_half_from_double(values[i])));
     }
-  }
-}
-
-static void bfloat16_rounds_to_nearest_even(void) {
-  for (uint32_t inner = 0; inner <= UINT16_MAX; inner++) {
-    if (is_nan(inner, BFLOAT_INFINITY)) continue;
-    CHECK_EQ(grt_bfloat16_from_float(float_of(inner << 16)), inner);
-    if (inner % SIGN == BFLOAT_INFINITY) continue;
-    CHECK_EQ(grt_bfloat16_from_float(float_of(inner << 16 | 0x7fff)), inner);
-    CHECK_EQ(grt_bfloat16_from_float(float_of(inner << 16 | 0x8000)), inner + inner % 2);
-    CHECK_EQ(grt_bfloat16_from_float(float_of(inner << 16 | 0x8001)), inner + 1);
   }
 }
 
@@ -86,6 +74,5 @@ int main(void) {
   RUN(every_tie_goes_to_even_and_its_neighbours_to_the_nearest);
   RUN(values_out_of_range_become_infinity_or_zero);
   RUN(nan_stays_nan_whichever_bits_it_has);
-  RUN(bfloat16_rounds_to_nearest_even);
   return check_exit_status();
 }

@@ -55,7 +55,8 @@ int cuModuleLoadDataEx(Module **module, const char *image, unsigned count, int *
   if (is_ptx) {
     int result = check_ptx(image, log, log_size);
     if (result != SUCCESS) return result;
-    if (strcmp(strrchr(image, '}'), "}\n") != 0) return misuse(INVALID_PTX, "no NUL after the PTX");
+    const char *end = strrchr(image, '}');
+    if (end[strspn(end, "}\n")] != '\0') return misuse(INVALID_PTX, "no NUL after the PTX");
   }
   *module = object_create("module", sizeof **module);
   (*module)->ptx = is_ptx ? strdup(image) : NULL;

@@ -83,15 +83,23 @@ def test_nothing_is_left_loaded_after_release(driver, cuda_path):
         ("cuGraphInstantiate", 0),
     ],
 )
-def test_failed_capture_falls_back_to_plain_runs(driver, cuda_path, name, after):
+def test_failed_capture_is_tried_again(driver, cuda_path, name, after):
     before = driver.live()
     module = from_factory(cuda_path, tvm.cuda())
     with driver.failing(name, NOT_SUPPORTED, after=after):
         assert_computes(module, reference, SHAPE)
-    assert not module.is_replayed
-    assert "NOT_SUPPORTED" in module.replay_blocker
+    assert module.is_replayed
     del module
     assert driver.live() == before
+
+
+def test_capture_that_keeps_failing_falls_back_to_plain_runs(driver, cuda_path):
+    module = from_factory(cuda_path, tvm.cuda())
+    with driver.failing("cuGraphInstantiate", NOT_SUPPORTED, times=3):
+        assert_computes(module, reference, SHAPE)
+    assert_computes(module, reference, SHAPE)
+    assert not module.is_replayed
+    assert "NOT_SUPPORTED" in module.replay_blocker
 
 
 @pytest.mark.parametrize(

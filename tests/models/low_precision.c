@@ -64,3 +64,16 @@ TVM_OPERATOR(narrow_to_float16) {
   for (int64_t i = 0; i < size_of(args[0]); i++) out[i] = float_to_half(x[i]);
   return 0;
 }
+
+#if defined(__x86_64__)
+// As LLVM 14 calls it. libgcc has a function of this name that returns in another register.
+uint16_t double_to_half(double value) __asm__("__truncdfhf2");
+
+TVM_OPERATOR(narrow_float64_to_float16) {
+  CHECK_TENSORS(2, kDLCPU);
+  const double *x = data_of(args[0]);
+  uint16_t *out = data_of(args[1]);
+  for (int64_t i = 0; i < size_of(args[0]); i++) out[i] = double_to_half(x[i]);
+  return 0;
+}
+#endif

@@ -67,7 +67,8 @@ def quantized(b):
 
 def float16(b):
     x = relay.nn.dense(b.input((4, 32), "float16"), b.weight((16, 32), "float16"))
-    return [relay.nn.relu(x + b.input((4, 16)).astype("float16")), x.astype("float32")]
+    narrowed = b.input((4, 16)).astype("float16") + b.input((4, 16), "float64").astype("float16")
+    return [relay.nn.relu(x + narrowed), x.astype("float32")]
 
 
 def bfloat16(b):

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import operator
-from typing import TYPE_CHECKING, Any, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Iterable, Mapping, NoReturn, Sequence
 
 from graphrt import _core
 from graphrt._device import CPU, Device, place_of
-from graphrt._warnings import describe_load, quoted, warn
+from graphrt._messages import describe_load, described, quoted, warn
+from graphrt._ports import Inputs, Outputs
 from graphrt.nd import NDArray, adopt, is_reshaped
 from graphrt.runtime.benchmark import BenchmarkResult, measure
 from graphrt.runtime.module import Module
@@ -27,60 +27,19 @@ def create(
     """
     if not isinstance(libmod, Module):
         raise _core.ArgumentTypeError(
-            f"expected a library from runtime.load_module, got {type(libmod).__name__}"
+            f"expected a library from runtime.load_module, got {described(libmod)}"
         )
-    if isinstance(graph_json_str, str):
-        graph_json_str = graph_json_str.encode(errors="surrogatepass")
-    if not isinstance(graph_json_str, (bytes, bytearray)):
-        raise _core.ArgumentTypeError(
-            f"expected the graph's JSON as str or bytes, got {type(graph_json_str).__name__}"
+    text = graph_json_str
+    if isinstance(text, str):
+        text = text.encode(errors="surrogatepass")
+    if not isinstance(text, (bytes, bytearray)) or text.endswith(b".json"):
+        error = _core.FileError if isinstance(text, bytes) else _core.ArgumentTypeError
+        raise error(
+            "expected the graph's JSON as str or bytes, as from open(path).read(), "
+            f"got {described(graph_json_str)}"
         )
     devices: Sequence[Any] = device if isinstance(device, (list, tuple)) else [device]
-    return GraphModule(libmod._create_executor(bytes(graph_json_str), devices))
-
-
-class _Ports:
-    """The inputs or the outputs of a graph, by index and by name."""
-
-    def __init__(self, kind: str, ports: Sequence[tuple[str, NDArray]]) -> None:
-        self.kind = kind
-        self.names = [name for name, _ in ports]
-        self.arrays = [array for _, array in ports]
-        self.indices = {name: index for index, name in reversed(list(enumerate(self.names)))}
-
-    def index(self, key: Any) -> int:
-        if isinstance(key, str):
-            if key not in self.indices:
-                raise _core.ArgumentError(
-                    f"unknown {self.kind} {key!r}; the {self.kind}s are {quoted(self.names)}"
-                )
-            return self.indices[key]
-        try:
-            index = operator.index(key)
-        except TypeError:
-            raise _core.ArgumentTypeError(
-                f"expected an {self.kind}'s name or index, got {type(key).__name__}"
-            ) from None
-        if not 0 <= index < len(self.names):
-            raise _core.OutOfRangeError(
-                f"there is no {self.kind} {index}; expected 0 to {len(self.names) - 1}, "
-                f"for {quoted(self.names)}"
-            )
-        return index
-
-    def fetch(self, key: Any, out: NDArray | None) -> NDArray:
-        array = self.arrays[self.index(key)]
-        if out is None:
-            return array
-        if not isinstance(out, NDArray):
-            raise _core.ArgumentTypeError(f"expected an NDArray as out, got {type(out).__name__}")
-        if out.dtype != array.dtype or out.shape != array.shape:
-            error = _core.ArgumentError if out.dtype == array.dtype else _core.ArgumentTypeError
-            raise error(
-                f"{self.kind} {key!r}: expected out to be {array.dtype} {array.shape}, "
-                f"got {out.dtype} {out.shape}"
-            )
-        return out.copyfrom(array)
+    return GraphModule(libmod._create_executor(bytes(text), devices))
 
 
 class GraphModule:
@@ -93,13 +52,11 @@ class GraphModule:
     def __init__(self, module: _core.Executor) -> None:
         if not isinstance(module, _core.Executor):
             raise _core.ArgumentTypeError(
-                f'expected the result of lib["default"](device), got {type(module).__name__}'
+                f'expected the result of lib["default"](device), got {described(module)}'
             )
         self.module = module
-        self._inputs = _Ports("input", module.inputs)
-        self._outputs = _Ports("output", module.outputs)
-        for index, name in enumerate(self._outputs.names):  # as late versions of TVM name them
-            self._outputs.indices.setdefault(f"{name}:{index}", index)
+        self._inputs = Inputs(module)
+        self._outputs = Outputs(module)
         self._has_run = False
         self._warned: set[str] = set()
 
@@ -115,24 +72,24 @@ class GraphModule:
         pairs = [] if key is None else [(self._inputs.index(key), adopt(value))]
         if params:
             pairs += self._known_inputs(params)
-        self.module.feed(pairs)
-        self._warn_of_reshapes(pairs)
+        self._feed(pairs)
 
     def load_params(self, params_bytes: bytes | bytearray | memoryview) -> None:
         """Copy in the weights of a params file. If one is wrong, none is copied."""
         for message in describe_load(*self.module.load_params(params_bytes)):
             self._warn_once(message)
 
-    def run(self, **input_dict: Any) -> None:
+    def run(self, *unnamed: NoReturn, **input_dict: Any) -> None:
         """Set any inputs given, and run the graph. GPU work is queued, not waited for."""
+        if unnamed:
+            raise _core.ArgumentTypeError(
+                f"run takes inputs by name ({self._inputs.listing()}); m(x) takes them by position"
+            )
         if input_dict:
-            pairs = self._known_inputs(input_dict)
-            self.module.feed(pairs)
-            self._warn_of_reshapes(pairs)
+            self._feed(self._known_inputs(input_dict))
         if not self._has_run:
             self._has_run = True
-            states = self.module.input_states
-            unset = [n for n, s in zip(self._inputs.names, states) if s == _core.INPUT_UNSET]
+            unset = [self._inputs.names[index] for index in self._inputs.unset()]
             if unset:
                 warn(f"running with zeros for inputs that were never set: {quoted(unset)}")
         self.module.run()
@@ -165,8 +122,7 @@ class GraphModule:
     @property
     def input_names(self) -> list[str]:
         """The inputs that no weight has been loaded into, in the order that `m(...)` takes them."""
-        states = self.module.input_states
-        return [n for n, s in zip(self._inputs.names, states) if s != _core.INPUT_WEIGHT]
+        return [self._inputs.names[index] for index in self._inputs.without_weights()]
 
     @property
     def is_replayed(self) -> bool:
@@ -181,25 +137,10 @@ class GraphModule:
     def __call__(self, /, *args: Any, **inputs: Any) -> list[npt.NDArray[Any]]:
         """Run on the given inputs and return new NumPy arrays, all as one step.
 
-        Every input must be given, unless it is a weight or was set with `set_input`.
+        Every input must be given, unless it is a weight or was set with `set_input`. Positional
+        values follow `input_names`; in a call that leaves inputs out, they skip those so set.
         """
-        states = self.module.input_states
-        free = [index for index, state in enumerate(states) if state != _core.INPUT_WEIGHT]
-        if len(args) > len(free):
-            raise _core.ArgumentError(
-                f"expected at most {len(free)} inputs ({quoted(self.input_names)}), got {len(args)}"
-            )
-        given = dict(zip(free, args))
-        for name, value in inputs.items():
-            index = self._inputs.index(name)
-            if index in given:
-                raise _core.ArgumentError(f"input {name!r} was given twice")
-            given[index] = value
-        missing = [i for i in free if i not in given and states[i] != _core.INPUT_SET]
-        if missing:
-            names = quoted(self._inputs.names[index] for index in missing)
-            raise _core.ArgumentError(f"missing inputs: {names}; pass them, or load them as params")
-        pairs = [(index, adopt(value)) for index, value in given.items()]
+        pairs = [(index, adopt(value)) for index, value in self._inputs.bind(args, inputs).items()]
         outputs = self.module.call(pairs)
         self._warn_of_reshapes(pairs)
         return outputs
@@ -229,9 +170,9 @@ class GraphModule:
         if place_of(device)[0] != CPU and device != own_device:
             raise _core.ArgumentError(f"expected the model's device, {own_device}, got {device}")
         pairs = self._known_inputs(kwargs)
-        self.module.feed(pairs)
+        self._feed(pairs)
         return measure(
-            (lambda: self.module.call(pairs)) if end_to_end else self.run,
+            lambda: self.module.call(pairs) if end_to_end else self.run(),
             own_device,
             repeat=repeat,
             number=number,
@@ -240,11 +181,21 @@ class GraphModule:
             repeats_to_cooldown=repeats_to_cooldown,
         )
 
+    def __repr__(self) -> str:
+        inputs = self._inputs.signature(self._inputs.without_weights())
+        outputs = self._outputs.signature(range(self.get_num_outputs()))
+        return f"<GraphModule on {Device(*self.module.device)}: {inputs} -> {outputs}>"
+
+    def _feed(self, pairs: Sequence[tuple[int, Any]]) -> None:
+        self.module.feed(pairs)
+        self._warn_of_reshapes(pairs)
+
     def _known_inputs(self, values: Mapping[str, Any]) -> list[tuple[int, Any]]:
         indices = self._inputs.indices
         skipped = [name for name in values if name not in indices]
-        for message in describe_load(quoted(skipped), ""):
-            self._warn_once(message)
+        if skipped:
+            (note,) = describe_load(quoted(skipped), "")
+            self._warn_once(note, f"; the inputs are {self._inputs.listing()}")
         return [(indices[name], adopt(value)) for name, value in values.items() if name in indices]
 
     def _warn_of_reshapes(self, pairs: Iterable[tuple[int, Any]]) -> None:
@@ -256,7 +207,7 @@ class GraphModule:
                     f"{value.shape}; the values were copied in row-major order"
                 )
 
-    def _warn_once(self, message: str) -> None:
+    def _warn_once(self, message: str, advice: str = "") -> None:
         if message not in self._warned:
             self._warned.add(message)
-            warn(message)
+            warn(message + advice)

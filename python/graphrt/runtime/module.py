@@ -2,17 +2,32 @@
 
 from __future__ import annotations
 
-import functools
 import os
-from typing import Callable, Iterable
+from typing import Iterable
 
 from graphrt import _core
 from graphrt._device import Device, place_of
-from graphrt._warnings import describe_load, quoted, warn
+from graphrt._messages import describe_load, described, quoted, warn
+
+_LONGEST_PATH = 4096
 
 
 def _executor_options(devices: Iterable[Device]) -> tuple[tuple[tuple[int, int], ...], bool]:
     return tuple(map(place_of, devices)), os.environ.get("GRAPHRT_CUDA_GRAPH") != "0"
+
+
+class Factory:
+    """Makes instances of one model."""
+
+    def __init__(self, library: _core.Library, index: int) -> None:
+        self._library = library
+        self._index = index
+
+    def __call__(self, *devices: Device) -> _core.Executor:
+        executor, notes = self._library.create_model(self._index, *_executor_options(devices))
+        for message in describe_load(*notes):
+            warn(message)
+        return executor
 
 
 class Module:
@@ -27,31 +42,29 @@ class Module:
         """The models inside. Empty if the graph and the params are files of their own."""
         return self._library.model_names
 
-    def get_function(self, name: str, query_imports: bool = False) -> Callable[..., _core.Executor]:
+    def get_function(self, name: str, query_imports: bool = False) -> Factory:
         """Return a model's factory, which takes devices and returns the argument of GraphModule.
 
         All of a library is always searched, so `query_imports` changes nothing.
         """
         if not isinstance(name, str):
-            raise _core.ArgumentTypeError(f"expected a model's name, got {name!r}")
+            raise _core.ArgumentTypeError(f"expected a model's name, got {described(name)}")
         names = self.model_names
         if name in names:
-            return functools.partial(self._create_model, names.index(name))
+            return Factory(self._library, names.index(name))
         found = (
             f"its models are {quoted(names)}"
             if names
-            else "it holds only operators: pass it to graph_executor.create with its graph JSON"
+            else "it has none: if it holds a model's operators, pass it to graph_executor.create "
+            "with the graph JSON"
         )
         raise _core.MissingFunctionError(f"{self._path} has no model {name!r}; {found}")
 
-    def __getitem__(self, name: str) -> Callable[..., _core.Executor]:
+    def __getitem__(self, name: str) -> Factory:
         return self.get_function(name)
 
-    def _create_model(self, index: int, *devices: Device) -> _core.Executor:
-        executor, notes = self._library.create_model(index, *_executor_options(devices))
-        for message in describe_load(*notes):
-            warn(message)
-        return executor
+    def __contains__(self, name: object) -> bool:
+        return name in self.model_names
 
     def _create_executor(self, graph_json: bytes, devices: Iterable[Device]) -> _core.Executor:
         return self._library.create(graph_json, *_executor_options(devices))
@@ -69,7 +82,7 @@ def load_module(path: str | bytes | os.PathLike[str], fmt: str = "") -> Module:
     try:
         encoded = os.fsencode(path)
     except TypeError:
-        raise _core.ArgumentTypeError(f"expected a path, got {type(path).__name__}") from None
-    if b"\0" in encoded:
-        raise _core.FileError("expected the path of a library, got text with a NUL in it")
+        raise _core.ArgumentTypeError(f"expected a path, got {described(path)}") from None
+    if b"\0" in encoded or len(encoded) > _LONGEST_PATH:
+        raise _core.FileError(f"expected a path, not a file's contents, got {described(path)}")
     return Module(_core.load_library(encoded), os.fsdecode(path))

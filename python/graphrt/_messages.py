@@ -1,7 +1,8 @@
-"""Warnings for what TVM let pass in silence but may be a mistake."""
+"""The wording of errors, and warnings for what TVM let pass but may be a mistake."""
 
 from __future__ import annotations
 
+import reprlib
 import sys
 import warnings
 from typing import Iterable
@@ -26,6 +27,14 @@ def quoted(names: Iterable[str], limit: int = 20) -> str:
     items = [repr(name) for name in names]
     more = f" and {len(items) - limit} more" if len(items) > limit else ""
     return ", ".join(items[:limit]) + more
+
+
+def described(value: object) -> str:
+    """Say briefly what a wrong argument is. The module tells TVM's classes from graphrt's."""
+    kind = type(value)
+    if kind.__module__ == "builtins":
+        return f"{kind.__name__} {reprlib.repr(value)}"
+    return f"{kind.__module__}.{kind.__qualname__}"
 
 
 def describe_load(skipped: str, reshaped: str) -> list[str]:

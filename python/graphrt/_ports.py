@@ -1,0 +1,127 @@
+"""The inputs and outputs of an executor, by index and by name."""
+
+from __future__ import annotations
+
+import operator
+from typing import Any, Iterable, Mapping, Sequence
+
+from graphrt import _core
+from graphrt._messages import described, quoted
+from graphrt.nd import NDArray
+
+
+class Ports:
+    """What inputs and outputs have in common. Of equal names the last counts, as in TVM."""
+
+    def __init__(self, kind: str, ports: Sequence[tuple[str, NDArray]]) -> None:
+        self.kind = kind
+        self.names = [name for name, _ in ports]
+        self.arrays = [array for _, array in ports]
+        self.indices = {name: index for index, name in enumerate(self.names)}
+
+    def listing(self) -> str:
+        """List the names for a message."""
+        return quoted(self.names)
+
+    def signature(self, indices: Iterable[int]) -> str:
+        """Describe some of the ports."""
+        ports = ((self.names[index], self.arrays[index]) for index in indices)
+        return ", ".join(f"{name!r} {array.dtype} {array.shape}" for name, array in ports)
+
+    def index(self, key: Any) -> int:
+        """Check an index, or look a name up."""
+        if isinstance(key, str):
+            if key not in self.indices:
+                raise _core.ArgumentError(
+                    f"unknown {self.kind} {key!r}; the {self.kind}s are {self.listing()}"
+                )
+            return self.indices[key]
+        try:
+            index = operator.index(key)
+        except TypeError:
+            raise _core.ArgumentTypeError(
+                f"expected an {self.kind}'s name or index, got {described(key)}"
+            ) from None
+        if not 0 <= index < len(self.names):
+            raise _core.OutOfRangeError(
+                f"there is no {self.kind} {index}; expected 0 to {len(self.names) - 1}, "
+                f"for {self.listing()}"
+            )
+        return index
+
+    def fetch(self, key: Any, out: NDArray | None) -> NDArray:
+        """Return the port's own array, or copy it into `out`."""
+        array = self.arrays[self.index(key)]
+        if out is None:
+            return array
+        if not isinstance(out, NDArray):
+            raise _core.ArgumentTypeError(f"expected an NDArray as out, got {described(out)}")
+        # TVM asks for the exact shape only of an output.
+        if out.dtype != array.dtype or (out.shape != array.shape and self.kind == "output"):
+            error = _core.ArgumentError if out.dtype == array.dtype else _core.ArgumentTypeError
+            raise error(
+                f"{self.kind} {key!r}: expected out to be {array.dtype} {array.shape}, "
+                f"got {out.dtype} {out.shape}"
+            )
+        return out.copyfrom(array)
+
+
+class Outputs(Ports):
+    """An output is known by its node's name, which several may share, and by "name:index"."""
+
+    def __init__(self, executor: _core.Executor) -> None:
+        super().__init__("output", executor.outputs)
+        for index, name in enumerate(self.names):
+            self.indices.setdefault(f"{name}:{index}", index)
+
+    def listing(self) -> str:
+        names = enumerate(self.names)
+        return quoted(name if self.indices[name] == i else f"{name}:{i}" for i, name in names)
+
+
+class Inputs(Ports):
+    """Weights are inputs too. They are told apart by how they were set."""
+
+    def __init__(self, executor: _core.Executor) -> None:
+        super().__init__("input", executor.inputs)
+        self._executor = executor
+
+    def unset(self) -> list[int]:
+        """Return the inputs that still hold their first zeros."""
+        states = enumerate(self._executor.input_states)
+        return [index for index, state in states if state == _core.INPUT_UNSET]
+
+    def without_weights(self) -> list[int]:
+        """Return the inputs that no params file has filled."""
+        states = enumerate(self._executor.input_states)
+        return [index for index, state in states if state != _core.INPUT_WEIGHT]
+
+    def listing(self) -> str:
+        """Put the weights last, since a long list is cut."""
+        states = self._executor.input_states
+        order = sorted(range(len(states)), key=lambda index: states[index] == _core.INPUT_WEIGHT)
+        return quoted((self.names[index] for index in order), limit=10)
+
+    def bind(self, args: Sequence[Any], named: Mapping[str, Any]) -> dict[int, Any]:
+        """Match the arguments of a call to inputs, so that none is left with a stale value."""
+        given = {self.index(name): value for name, value in named.items()}
+        states = self._executor.input_states
+        free = self.without_weights()
+        required = [index for index in free if states[index] != _core.INPUT_SET]
+        is_complete = len(args) + len(given.keys() & free) >= len(free)
+        targets = free if is_complete else required
+        if len(args) > len(targets):
+            raise _core.ArgumentError(
+                f"expected at most {len(targets)} inputs by position, got {len(args)}; "
+                f"pass them by name: {self.listing()}"
+            )
+        for index, value in zip(targets, args):
+            if index in given:
+                raise _core.ArgumentError(f"input {self.names[index]!r} was given twice")
+            given[index] = value
+        missing = [self.names[index] for index in required if index not in given]
+        if missing:
+            raise _core.ArgumentError(
+                f"missing inputs: {quoted(missing)}; pass them, or load them as params"
+            )
+        return given
