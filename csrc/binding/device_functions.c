@@ -1,6 +1,7 @@
-// What runtime.Device asks of the core. A device is passed as (type, id).
+// What the package asks about devices. A device is passed as (type, id).
 #include "binding/types.h"
 #include "device/cuda_device.h"
+#include "kernels/cpu/isa.h"
 #include "tvm/model.h"
 
 static grt_status synchronize_at(grt_place place) {
@@ -49,10 +50,35 @@ static PyObject *thread_count(PyObject *module, PyObject *unused) {
   return PyLong_FromLong(grt_tvm_thread_count());
 }
 
+static PyObject *cpu_isas(PyObject *module, PyObject *unused) {
+  (void)module, (void)unused;
+  PyObject *names = PyList_New(0);
+  for (size_t i = 0; names && grt_cpu_isa_supported(i); i++) {
+    PyObject *name = PyUnicode_FromString(grt_cpu_isa_supported(i));
+    if (!name || PyList_Append(names, name) < 0) Py_CLEAR(names);
+    Py_XDECREF(name);
+  }
+  return names;
+}
+
+static PyObject *cpu_isa(PyObject *module, PyObject *unused) {
+  (void)module, (void)unused;
+  return PyUnicode_FromString(grt_cpu_isa_current());
+}
+
+static PyObject *select_cpu_isa(PyObject *module, PyObject *name) {
+  (void)module;
+  const char *text = PyUnicode_AsUTF8(name);
+  return text ? PyBool_FromLong(grt_cpu_isa_select(text)) : NULL;
+}
+
 PyMethodDef grt_py_device_functions[] = {
     {"synchronize", synchronize, METH_O, NULL},
     {"order_stream", order_stream, METH_VARARGS, NULL},
     {"describe_gpu", describe_gpu, METH_O, NULL},
     {"thread_count", thread_count, METH_NOARGS, NULL},
+    {"cpu_isas", cpu_isas, METH_NOARGS, NULL},
+    {"cpu_isa", cpu_isa, METH_NOARGS, NULL},
+    {"select_cpu_isa", select_cpu_isa, METH_O, NULL},
     {0},
 };

@@ -32,6 +32,8 @@ enum {
   X(cuCtxPopCurrent_v2, (void **context))                                                         \
   X(cuMemAlloc_v2, (void **data, size_t bytes))                                                   \
   X(cuMemFree_v2, (void *data))                                                                   \
+  X(cuMemHostAlloc, (void **data, size_t bytes, unsigned flags))                                  \
+  X(cuMemHostGetDevicePointer_v2, (void **on_device, void *on_host, unsigned flags))              \
   X(cuMemsetD8Async, (void *data, unsigned char value, size_t bytes, grt_stream stream))          \
   X(cuMemcpyHtoD_v2, (void *to, const void *from, size_t bytes))                                  \
   X(cuMemcpyDtoH_v2, (void *to, const void *from, size_t bytes))                                  \
@@ -53,6 +55,7 @@ enum {
                      unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes, \
                      grt_stream stream, void **parameters, void **extra))                         \
   X(cuStreamBeginCapture_v2, (grt_stream stream, int mode))                                       \
+  X(cuStreamIsCapturing, (grt_stream stream, int *status))                                        \
   X(cuStreamEndCapture, (grt_stream stream, void **graph))                                        \
   X(cuGraphInstantiate, (grt_recording *executable, void *graph, void **failed_node, char *log,   \
                          size_t log_size))                                                        \

@@ -85,11 +85,11 @@ grt_parallel_for grt_run_parallel(const grt_run_context *context) {
   return (grt_parallel_for){run_on_team, context->threads};
 }
 
-grt_status grt_launch_begin(grt_run_context *context, const grt_view *view,
-                            const grt_launchers **out_launchers, grt_scratch **out_scratch) {
-  if (grt_view_elements(view) > GRT_LAUNCH_MAX_ELEMENTS) {
-    return grt_fail(GRT_UNSUPPORTED, "expected at most %d elements on a GPU, got %s",
-                    GRT_LAUNCH_MAX_ELEMENTS, grt_view_text(view).chars);
+grt_status grt_launch_prepare(grt_run_context *context, grt_place place, size_t elements,
+                              const grt_launchers **out_launchers, grt_scratch **out_scratch) {
+  if (elements > GRT_LAUNCH_MAX_ELEMENTS) {
+    return grt_fail(GRT_UNSUPPORTED, "expected at most %d elements on a GPU, got %zu",
+                    GRT_LAUNCH_MAX_ELEMENTS, elements);
   }
   *out_launchers = grt_cuda_launchers();
   if (!*out_launchers) {
@@ -98,7 +98,7 @@ grt_status grt_launch_begin(grt_run_context *context, const grt_view *view,
         "this needs graphrt's own CUDA kernels, and this copy was built without them. "
         "Reinstall graphrt with nvcc on PATH or, for a TVM model, compile it without Thrust");
   }
-  return grt_run_scratch(context, view->place, out_scratch);
+  return grt_run_scratch(context, place, out_scratch);
 }
 
 grt_status grt_launch_check(const grt_run_context *context, grt_launch_result result) {

@@ -40,11 +40,11 @@ GRT_MUST_USE grt_status grt_operand_on(const grt_view *view, const char *role, i
 // The threads that a CPU kernel may use.
 grt_parallel_for grt_run_parallel(const grt_run_context *context);
 
-// Checks that one launch can take `view`, which is on the instance's GPU, and gives the launchers
-// and their scratch stack. Fails with advice if the build has no CUDA kernels.
-GRT_MUST_USE grt_status grt_launch_begin(grt_run_context *context, const grt_view *view,
-                                         const grt_launchers **out_launchers,
-                                         grt_scratch **out_scratch);
+// Checks that one launch can take so many elements at `place`, the instance's GPU, and gives the
+// launchers and their scratch stack. Fails with advice if the build has no CUDA kernels.
+GRT_MUST_USE grt_status grt_launch_prepare(grt_run_context *context, grt_place place,
+                                           size_t elements, const grt_launchers **out_launchers,
+                                           grt_scratch **out_scratch);
 
 GRT_MUST_USE grt_status grt_launch_check(const grt_run_context *context, grt_launch_result result);
 

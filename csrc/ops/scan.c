@@ -30,7 +30,7 @@ grt_status grt_scan_on_gpu(const grt_view *data, bool exclusive, const grt_view 
   const grt_launchers *launchers;
   grt_scratch *stack;
   void *scratch;
-  GRT_TRY(grt_launch_begin(context, data, &launchers, &stack));
+  GRT_TRY(grt_launch_prepare(context, data->place, elements, &launchers, &stack));
   GRT_TRY(grt_scratch_take(stack, launchers->scan_scratch(&scan), &scratch));
   GRT_TRY(grt_launch_check(context, launchers->scan(&scan, scratch, context->stream)));
   return grt_scratch_give_back(stack, scratch);

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "kernels/sort.h"
 #include "ops/kernel_call.h"
 
 // Views the data as [outer, length, inner].
@@ -75,32 +74,38 @@ static grt_status describe(const grt_sort_operands *operands, int device_type,
   return grt_operand_on(data, "the data", device_type);
 }
 
+grt_status grt_run_sort(const grt_sort_problem *sort, grt_place place, grt_run_context *context) {
+  const size_t rows = sort->outer * sort->inner;
+  if (rows == 0 || sort->k == 0) return GRT_OK;
+  grt_scratch *stack;
+  void *scratch;
+  if (place.type == GRT_CPU) {
+    const grt_parallel_for parallel = grt_run_parallel(context);
+    GRT_TRY(grt_run_scratch(context, place, &stack));
+    GRT_TRY(grt_scratch_take(stack, grt_cpu_sort_scratch(sort, parallel.threads), &scratch));
+    grt_cpu_sort(sort, scratch, &parallel);
+  } else {
+    if (sort->k > sort->length) return grt_fail(GRT_UNSUPPORTED, "a GPU does not pad sorted rows");
+    const grt_launchers *launchers;
+    size_t size;
+    GRT_TRY(grt_launch_prepare(context, place, rows * sort->length, &launchers, &stack));
+    GRT_TRY(grt_launch_check(context, launchers->sort_scratch(sort, &size)));
+    GRT_TRY(grt_scratch_take(stack, size, &scratch));
+    GRT_TRY(grt_launch_check(context, launchers->sort(sort, scratch, context->stream)));
+  }
+  return grt_scratch_give_back(stack, scratch);
+}
+
 grt_status grt_sort_on_cpu(const grt_sort_operands *operands, grt_run_context *context) {
   grt_sort_problem sort;
   GRT_TRY(describe(operands, GRT_CPU, &sort));
-  const grt_parallel_for parallel = grt_run_parallel(context);
-  grt_scratch *stack;
-  void *scratch;
-  GRT_TRY(grt_run_scratch(context, operands->data->place, &stack));
-  GRT_TRY(grt_scratch_take(stack, grt_cpu_sort_scratch(&sort, parallel.threads), &scratch));
-  grt_cpu_sort(&sort, scratch, &parallel);
-  return grt_scratch_give_back(stack, scratch);
+  return grt_run_sort(&sort, operands->data->place, context);
 }
 
 grt_status grt_sort_on_gpu(const grt_sort_operands *operands, grt_run_context *context) {
   grt_sort_problem sort;
   GRT_TRY(describe(operands, GRT_CUDA, &sort));
-  if (sort.k > sort.length) return grt_fail(GRT_UNSUPPORTED, "a GPU does not pad sorted rows");
-  if (grt_view_elements(operands->data) == 0) return GRT_OK;
-  const grt_launchers *launchers;
-  grt_scratch *stack;
-  size_t size;
-  void *scratch;
-  GRT_TRY(grt_launch_begin(context, operands->data, &launchers, &stack));
-  GRT_TRY(grt_launch_check(context, launchers->sort_scratch(&sort, &size)));
-  GRT_TRY(grt_scratch_take(stack, size, &scratch));
-  GRT_TRY(grt_launch_check(context, launchers->sort(&sort, scratch, context->stream)));
-  return grt_scratch_give_back(stack, scratch);
+  return grt_run_sort(&sort, operands->data->place, context);
 }
 
 static grt_status describe_by_key(const grt_sort_by_key_operands *operands,
@@ -141,7 +146,7 @@ grt_status grt_sort_by_key_on_gpu(const grt_sort_by_key_operands *operands,
   grt_scratch *stack;
   size_t size;
   void *scratch;
-  GRT_TRY(grt_launch_begin(context, operands->keys, &launchers, &stack));
+  GRT_TRY(grt_launch_prepare(context, operands->keys->place, sort.length, &launchers, &stack));
   GRT_TRY(grt_launch_check(context, launchers->sort_by_key_scratch(&sort, &size)));
   GRT_TRY(grt_scratch_take(stack, size, &scratch));
   GRT_TRY(grt_launch_check(context, launchers->sort_by_key(&sort, scratch, context->stream)));

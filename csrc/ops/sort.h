@@ -9,6 +9,7 @@
 
 #include "base/status.h"
 #include "device/view.h"
+#include "kernels/sort.h"
 #include "ops/op.h"
 
 typedef struct {
@@ -29,6 +30,10 @@ GRT_MUST_USE grt_status grt_sort_on_cpu(const grt_sort_operands *operands,
 // `k` may not exceed the length of the axis.
 GRT_MUST_USE grt_status grt_sort_on_gpu(const grt_sort_operands *operands,
                                         grt_run_context *context);
+
+// Runs a problem that is known to be right, whose arrays are at `place`. They may be empty.
+GRT_MUST_USE grt_status grt_run_sort(const grt_sort_problem *sort, grt_place place,
+                                     grt_run_context *context);
 
 // Four vectors of one length.
 typedef struct {

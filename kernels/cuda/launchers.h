@@ -2,6 +2,7 @@
 #ifndef GRT_KERNELS_CUDA_LAUNCHERS_H
 #define GRT_KERNELS_CUDA_LAUNCHERS_H
 
+#include "kernels/nms.h"
 #include "kernels/scan.h"
 #include "kernels/sort.h"
 
@@ -14,6 +15,8 @@ typedef struct {
                                    void *stream);
   size_t (*scan_scratch)(const grt_scan_problem *scan);
   grt_launch_result (*scan)(const grt_scan_problem *scan, void *scratch, void *stream);
+  grt_launch_result (*nms_scratch)(const grt_nms_problem *nms, size_t *out_size);
+  grt_launch_result (*nms)(const grt_nms_problem *nms, void *scratch, void *stream);
 } grt_launchers;
 
 // NULL in a build without nvcc.

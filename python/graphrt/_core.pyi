@@ -87,8 +87,41 @@ def order_stream(device: _Place, stream: int, /) -> None: ...
 # The name, and the major and minor compute capability.
 def describe_gpu(device_id: int, /) -> tuple[str, int, int]: ...
 def thread_count() -> int: ...
+def cpu_isas() -> list[str]: ...
+def cpu_isa() -> str: ...
+def select_cpu_isa(name: str, /) -> bool: ...
 
 # Names the function that reads the arrays of other libraries, for those of graphrt.ops below.
 def configure_ops(describe: Callable[[Any, str, bool], Any], /) -> None: ...
 def sort(x: _Array, axis: int, descending: bool, gives_indices: bool, /) -> _Array: ...
 def topk(x: _Array, k: int, axis: int, largest: bool, /) -> tuple[_Array, _Array]: ...
+def nms(
+    boxes: _Array,
+    scores: Any,
+    iou_threshold: float,
+    score_threshold: float | None,
+    top_k: int | None,
+    max_output: int | None,
+    /,
+) -> _Array: ...
+def batched_nms(
+    boxes: _Array,
+    scores: Any,
+    iou_threshold: float,
+    score_threshold: float | None,
+    top_k: int | None,
+    max_output: int | None,
+    idxs: Any,
+    /,
+) -> _Array: ...
+def multiclass_nms(
+    boxes: _Array,
+    scores: Any,
+    iou_threshold: float,
+    score_threshold: float | None,
+    top_k: int | None,
+    max_output: int | None,
+    class_agnostic: bool,
+    box_format: str,
+    /,
+) -> tuple[_Array, ...]: ...

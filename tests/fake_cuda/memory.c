@@ -66,6 +66,23 @@ int cuMemFree_v2(uint64_t address) {
   return SUCCESS;
 }
 
+// Mapped host memory is an allocation whose host side the caller knows.
+int cuMemHostAlloc(void **on_host, size_t bytes, unsigned flags) {
+  ENTER();
+  if (capture_forbids_allocation()) return misuse(STREAM_CAPTURE_UNSUPPORTED, "during a capture");
+  *on_host = memory_at(memory_allocate(bytes), bytes);
+  return *on_host != NULL ? SUCCESS : OUT_OF_MEMORY;
+}
+
+int cuMemHostGetDevicePointer_v2(uint64_t *address, void *on_host, unsigned flags) {
+  ENTER();
+  for (Allocation *a = NULL; (a = object_next("allocation", a)) != NULL;) {
+    *address = a->address;
+    if (a->host == on_host) return SUCCESS;
+  }
+  return misuse(INVALID_VALUE, "not mapped host memory");
+}
+
 // The arguments of the work below are the target, the source and the size.
 
 static bool copy(void *to, const void *from, size_t bytes) {

@@ -199,6 +199,13 @@ int cuStreamBeginCapture_v2(Stream *stream, int mode) {
   return SUCCESS;
 }
 
+int cuStreamIsCapturing(void *handle, int *status) {
+  ENTER();
+  RESOLVE(handle);
+  *status = stream->is_capturing;
+  return SUCCESS;
+}
+
 int cuStreamEndCapture(Stream *stream, Graph **graph) {
   __attribute__((cleanup(leave))) int refusal = enter(__func__, true);
   REQUIRE("stream", stream);

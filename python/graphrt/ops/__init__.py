@@ -4,10 +4,19 @@ NumPy arrays, PyTorch tensors, CuPy arrays and NDArrays go in, and the same kind
 same device. GPU work is queued on the caller's current stream. docs/ops.md has the rules.
 """
 
+from graphrt.ops._isa import cpu_isa, cpu_isas, set_cpu_isa
+from graphrt.ops._nms import Detections, batched_nms, multiclass_nms, nms
 from graphrt.ops._sort import argsort, sort, topk
 
 __all__ = [
+    "Detections",
     "argsort",
+    "batched_nms",
+    "cpu_isa",
+    "cpu_isas",
+    "multiclass_nms",
+    "nms",
+    "set_cpu_isa",
     "sort",
     "topk",
 ]
