@@ -63,8 +63,8 @@ typedef struct {
 size_t grt_cpu_sort_scratch(const grt_sort_problem *sort, int threads);
 void grt_cpu_sort(const grt_sort_problem *sort, void *scratch, const grt_parallel_for *parallel);
 
-// Launchers: see launch.h, and call them through cuda/launchers.h. Arrays are not empty.
-// The GPU sorts whole rows along the last axis: inner == 1 and k == length.
+// Launchers: see launch.h, and call them through cuda/launchers.h. The data of a sort may be
+// empty, and the keys of a sort by key may not.
 grt_launch_result grt_cuda_sort_scratch(const grt_sort_problem *sort, size_t *out_size);
 grt_launch_result grt_cuda_sort(const grt_sort_problem *sort, void *scratch, void *stream);
 

@@ -16,6 +16,13 @@ namespace grt {
 
 __host__ __device__ constexpr size_t ceil_div(size_t a, size_t b) { return (a + b - 1) / b; }
 
+// The fewest bits that tell `count` things apart.
+constexpr int bits_to_count(size_t count) {
+  int bits = 0;
+  while (size_t{1} << bits < count) ++bits;
+  return bits;
+}
+
 // The thread's number in a one-dimensional grid.
 __device__ inline uint32_t thread_index() { return blockIdx.x * blockDim.x + threadIdx.x; }
 
