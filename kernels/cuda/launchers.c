@@ -9,6 +9,8 @@ const grt_launchers *grt_cuda_launchers(void) {
       .sort_by_key = grt_cuda_sort_by_key,
       .scan_scratch = grt_cuda_scan_scratch,
       .scan = grt_cuda_scan,
+      .nms_scratch = grt_cuda_nms_scratch,
+      .nms = grt_cuda_nms,
   };
   return &launchers;
 #else
