@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from graphrt import _core
-from graphrt._warnings import warn
+from graphrt._messages import warn
 
 
 def cpu_isas() -> tuple[str, ...]:

@@ -1,4 +1,4 @@
-"""How the core reads and makes the arrays of PyTorch and CuPy. It knows NumPy's and NDArrays itself.
+"""How the core reads and makes the arrays of PyTorch and CuPy. It knows the other kinds itself.
 
 Neither library is imported here: one whose array was passed in is already loaded. All of this is on
 the path of every call, and is written for speed.
