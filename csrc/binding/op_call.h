@@ -25,6 +25,8 @@ PyObject *grt_py_call_op(PyObject *module, grt_py_op op, PyObject *const *args, 
     return grt_py_call_op(module, op, args, count, arity);                               \
   }
 
+#define GRT_PY_METHOD(function) ((PyCFunction)(void (*)(void))(function))
+
 // Views are compact and aligned, and last as long as the call. `name` is the argument's.
 
 // `types` is a set of GRT_TYPES_ bits. The memory is the caller's own if its layout allows.

@@ -85,7 +85,6 @@ grt_status grt_run_sort(const grt_sort_problem *sort, grt_place place, grt_run_c
     GRT_TRY(grt_scratch_take(stack, grt_cpu_sort_scratch(sort, parallel.threads), &scratch));
     grt_cpu_sort(sort, scratch, &parallel);
   } else {
-    if (sort->k > sort->length) return grt_fail(GRT_UNSUPPORTED, "a GPU does not pad sorted rows");
     const grt_launchers *launchers;
     size_t size;
     GRT_TRY(grt_launch_prepare(context, place, rows * sort->length, &launchers, &stack));

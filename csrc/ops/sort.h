@@ -27,7 +27,6 @@ typedef struct {
 GRT_MUST_USE grt_status grt_sort_on_cpu(const grt_sort_operands *operands,
                                         grt_run_context *context);
 
-// `k` may not exceed the length of the axis.
 GRT_MUST_USE grt_status grt_sort_on_gpu(const grt_sort_operands *operands,
                                         grt_run_context *context);
 
