@@ -50,8 +50,8 @@ def check_sort(caller, shape, dtype, ascending, index_type="int32", workspace=""
     check(caller, f"sort T T T {ascending} {workspace}", make_case)
 
 
-# Ranking, and then the radix sort with one row and with several.
-SHAPE_PER_METHOD = [(3, 300), (9000,), (3, 5000)]
+# One tile, merged tiles, and then the radix sort with one row and with several.
+SHAPE_PER_METHOD = [(3, 300), (3, 5000), (540000,), (2, 400000)]
 
 
 @real_gpu
@@ -69,20 +69,26 @@ def test_sort_every_index_type_with_a_workspace(caller, index_type):
         check_sort(caller, shape, "float32", False, index_type, workspace="T")
 
 
-# Rows of up to 256 are ranked by a thread an element, and longer ones by several, in tiles of 2048,
-# while rows x length x length is at most 2**26. Row numbers past 255 take a second radix pass.
+# A thread sorts 8 elements, a warp 256 and a block 2048. Each merge joins up to 6 runs, until the
+# radix sort is quicker.
 @real_gpu
 @pytest.mark.parametrize(
     "shape",
     [
-        *[(0, 5), (5, 0), (1,), (1000, 1), (2, 3, 7), (5000, 5), (1100, 256), (3, 257)],
-        *[(2048,), (2049,), (1, 3549), (8192,), (8193,), (256, 512), (257, 512), (2, 70000)],
+        *[(0, 5), (5, 0), (1,), (3000, 1), (3000, 2), (999, 3), (2, 3, 8), (5000, 9), (1100, 256)],
+        *[(5, 257), (3, 1024), (3, 1025), (2048,), (2049,), (2, 6 * 2048), (2, 6 * 2048 + 1)],
+        *[(36 * 2048,), (36 * 2048 + 1,), (538000,), (539000,)],
     ],
     ids=str,
 )
 def test_sort_shapes(caller, shape):
     check_sort(caller, shape, "float32", False)
     check_sort(caller, shape, "int64", True)
+
+
+@real_gpu
+def test_sort_more_long_rows_than_one_radix_pass_tells_apart(caller):
+    check_sort(caller, (257, 16385), "int8", True)
 
 
 @real_gpu
@@ -93,7 +99,9 @@ def test_sort_all_the_scores_of_a_large_detector(caller):
 @real_gpu
 @both_directions
 @pytest.mark.parametrize("dtype", ["float32", "float64", "int32"])
-@pytest.mark.parametrize("shape", [(1, 100), (7, 100), (7, 2500), (1, 9000), (7, 4000)], ids=str)
+@pytest.mark.parametrize(
+    "shape", [(1, 100), (7, 100), (7, 2500), (1, 540000), (7, 140000)], ids=str
+)
 def test_sort_nms_reads_its_counts_at_each_run(caller, shape, dtype, ascending):
     rows, length = shape
     choices = np.int32([length // 2, length, 0, 1, length - 1, length + 1, -1])
@@ -129,7 +137,7 @@ def test_sort_by_key_every_dtype(caller, key_type, value_type, for_scatter):
 
 
 @real_gpu
-@pytest.mark.parametrize("length", [0, 1, 256, 257, 100000])
+@pytest.mark.parametrize("length", [0, 1, 2048, 2049, 540000])
 def test_sort_by_key_lengths(caller, length):
     check_sort_by_key(caller, length, "int32", "float32", True)
 

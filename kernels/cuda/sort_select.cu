@@ -82,7 +82,9 @@ class Selector {
         storage_(storage),
         row_(blockIdx.x % rows.count),
         part_(blockIdx.x / rows.count),
-        parts_(gridDim.x / rows.count) {}
+        parts_(gridDim.x / rows.count),
+        sorted_(grt_sort_row_count(&rows.sort, row_)),
+        end_(max(sorted_, rows.kept)) {}
 
   __device__ uint32_t row() const { return row_; }
   __device__ uint32_t parts() const { return parts_; }
@@ -96,7 +98,7 @@ class Selector {
     for_each_batch([&](const Item<Key>(&items)[kItems]) {
 #pragma unroll
       for (const Item<Key> &item : items) {
-        const bool matches = (item.index < rows_.length) &
+        const bool matches = (item.index < end_) &
                              ((item.key & search.settled.key) == search.prefix.key) &
                              ((item.index & search.settled.index) == search.prefix.index);
         const Key field = digit.of_index ? item.index : item.key;
@@ -143,9 +145,7 @@ class Selector {
   __device__ void collect(Search<Key> search, uint32_t *count) const {
     const Item<Key> bound = {search.prefix.index | ~search.settled.index,
                              search.prefix.key | ~search.settled.key};
-    const auto passes = [&](Item<Key> item) {
-      return (item.index < rows_.length) & !(bound < item);
-    };
+    const auto passes = [&](Item<Key> item) { return (item.index < end_) & !(bound < item); };
     for_each_batch([&](const Item<Key>(&items)[kItems]) {
       uint32_t found = 0;
 #pragma unroll
@@ -163,24 +163,23 @@ class Selector {
   }
 
  private:
-  // Calls `visit` in all threads alike. The last batch has indices past the end of the row.
+  // Calls `visit` in all threads alike. The last batch has indices from end_ on.
   template <typename Visit>
   __device__ void for_each_batch(Visit visit) const {
     const uint32_t start = rows_.offset(row_, 0, rows_.length);
-    const uint32_t sorted = grt_sort_row_count(&rows_.sort, row_);
     const Key last_key = rows_.last_key();
-    for (uint32_t first = part_ * kBatch; first < rows_.length; first += parts_ * kBatch) {
+    for (uint32_t first = part_ * kBatch; first < end_; first += parts_ * kBatch) {
       Item<Key> items[kItems];
       uint32_t offsets[kItems];
       Key keys[kItems];
 #pragma unroll
       for (int i = 0; i < kItems; ++i) {
         items[i].index = first + i * kThreads + threadIdx.x;
-        offsets[i] = start + min(items[i].index, rows_.length - 1) * rows_.inner;
+        offsets[i] = start + min(items[i].index, end_ - 1) * rows_.inner;
       }
       rows_.load_keys(offsets, keys);
 #pragma unroll
-      for (int i = 0; i < kItems; ++i) items[i].key = items[i].index < sorted ? keys[i] : last_key;
+      for (int i = 0; i < kItems; ++i) items[i].key = items[i].index < sorted_ ? keys[i] : last_key;
       visit(items);
     }
   }
@@ -189,6 +188,8 @@ class Selector {
   const Candidates<Key> candidates_;
   Storage &storage_;
   const uint32_t row_, part_, parts_;
+  const uint32_t sorted_;  // The row's count.
+  const uint32_t end_;     // No later element is wanted.
 };
 
 // The whole selection, with a block for each row.
