@@ -15,6 +15,7 @@ extern PyMethodDef grt_py_tensor_functions[];
 extern PyMethodDef grt_py_library_functions[];
 extern PyMethodDef grt_py_device_functions[];
 extern PyMethodDef grt_py_sort_functions[];
+extern PyMethodDef grt_py_detection_functions[];
 extern PyMethodDef grt_py_nms_functions[];
 
 // Both take over their argument, also on failure.

@@ -2,6 +2,7 @@
 #ifndef GRT_KERNELS_CUDA_LAUNCHERS_H
 #define GRT_KERNELS_CUDA_LAUNCHERS_H
 
+#include "kernels/detection.h"
 #include "kernels/nms.h"
 #include "kernels/scan.h"
 #include "kernels/sort.h"
@@ -13,6 +14,9 @@ typedef struct {
   grt_launch_result (*sort_by_key_scratch)(const grt_sort_by_key_problem *sort, size_t *out_size);
   grt_launch_result (*sort_by_key)(const grt_sort_by_key_problem *sort, void *scratch,
                                    void *stream);
+  grt_launch_result (*pass)(const grt_pass *pass, void *stream);
+  size_t (*pack_scratch)(const grt_pack_problem *pack);
+  grt_launch_result (*pack)(const grt_pack_problem *pack, void *scratch, void *stream);
   size_t (*scan_scratch)(const grt_scan_problem *scan);
   grt_launch_result (*scan)(const grt_scan_problem *scan, void *scratch, void *stream);
   grt_launch_result (*nms_scratch)(const grt_nms_problem *nms, size_t *out_size);

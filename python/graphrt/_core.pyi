@@ -95,6 +95,33 @@ def select_cpu_isa(name: str, /) -> bool: ...
 def configure_ops(describe: Callable[[Any, str, bool], Any], /) -> None: ...
 def sort(x: _Array, axis: int, descending: bool, gives_indices: bool, /) -> _Array: ...
 def topk(x: _Array, k: int, axis: int, largest: bool, /) -> tuple[_Array, _Array]: ...
+def get_valid_counts(
+    data: _Array, score_threshold: float, id_index: int, score_index: int, /
+) -> tuple[_Array, _Array, _Array]: ...
+def non_max_suppression(
+    data: _Array,
+    valid_count: _Array,
+    indices: _Array | None,
+    max_output_size: int,
+    iou_threshold: float,
+    force_suppress: bool,
+    top_k: int,
+    coord_start: int,
+    score_index: int,
+    id_index: int,
+    return_indices: bool,
+    invalid_to_bottom: bool,
+    /,
+) -> _Array | tuple[_Array, _Array]: ...
+def all_class_non_max_suppression(
+    boxes: _Array,
+    scores: _Array,
+    max_output_boxes_per_class: int,
+    iou_threshold: float,
+    score_threshold: float,
+    tensorflow_format: bool,
+    /,
+) -> tuple[_Array, ...]: ...
 def nms(
     boxes: _Array,
     scores: Any,

@@ -7,15 +7,23 @@ same device. GPU work is queued on the caller's current stream. docs/ops.md has 
 from graphrt.ops._isa import cpu_isa, cpu_isas, set_cpu_isa
 from graphrt.ops._nms import Detections, batched_nms, multiclass_nms, nms
 from graphrt.ops._sort import argsort, sort, topk
+from graphrt.ops._tvm_forms import (
+    all_class_non_max_suppression,
+    get_valid_counts,
+    non_max_suppression,
+)
 
 __all__ = [
     "Detections",
+    "all_class_non_max_suppression",
     "argsort",
     "batched_nms",
     "cpu_isa",
     "cpu_isas",
+    "get_valid_counts",
     "multiclass_nms",
     "nms",
+    "non_max_suppression",
     "set_cpu_isa",
     "sort",
     "topk",

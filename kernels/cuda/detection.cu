@@ -1,0 +1,186 @@
+// Passes and packs on the GPU.
+//
+// A pass has a thread for each item. A pack has a block for each tile of an image: one launch
+// counts the tiles' choices, a scan sums the counts, and a last launch moves and pads. That last
+// one is enough when nothing moves from one tile to another.
+
+#include "kernels/cuda/common.cuh"
+#include "kernels/detection_passes.h"
+#include "kernels/scan.h"
+
+namespace grt {
+namespace {
+
+constexpr unsigned kLanes = 32;
+constexpr unsigned kThreads = 256;
+constexpr unsigned kItems = 4;  // Per thread.
+constexpr unsigned kTile = kThreads * kItems;
+
+__global__ void __launch_bounds__(kThreads) run_pass(grt_pass pass) {
+  const uint32_t i = thread_index(), items = pass.items;
+  if (i < pass.images * items) grt_pass_item(pass.kind, &pass, i / items, i % items);
+}
+
+__host__ __device__ uint32_t count_tiles(size_t length) {
+  return length ? ceil_div(length, kTile) : 1;
+}
+
+// A thread's share of the tile of choices that starts at `begin`: one from each stripe.
+struct Share {
+  __device__ Share(const grt_pack_problem &pack, uint32_t image, uint32_t begin) {
+#pragma unroll
+    for (unsigned item = 0; item < kItems; ++item) {
+      const uint32_t i = begin + item * kThreads + threadIdx.x;
+      choices[item] = i < pack.items ? pack.choices[image * pack.items + i] : -1;
+      keeps[item] = pack.keep_gaps ? i < pack.items : choices[item] >= 0;
+    }
+  }
+
+  int32_t choices[kItems];
+  bool keeps[kItems];
+};
+
+__global__ void __launch_bounds__(kThreads) count_choices(grt_pack_problem pack, int32_t *counts) {
+  const uint32_t tiles = count_tiles(pack.items);
+  const Share share(pack, blockIdx.x / tiles, blockIdx.x % tiles * kTile);
+  int32_t count = 0;
+#pragma unroll
+  for (unsigned item = 0; item < kItems; ++item) count += __syncthreads_count(share.keeps[item]);
+  if (threadIdx.x == 0) counts[blockIdx.x] = count;
+}
+
+// Puts what a tile keeps into `packed`, in order, and returns how many that is.
+__device__ uint32_t pack_tile(const Share &share, int32_t *packed) {
+  static_assert(kTile == kLanes * kLanes, "one warp sums the counts of all the tile's ballots");
+  __shared__ uint32_t ballots[kLanes];
+  const unsigned lane = threadIdx.x % kLanes;
+#pragma unroll
+  for (unsigned item = 0; item < kItems; ++item) {
+    const uint32_t ballot = __ballot_sync(~0U, share.keeps[item]);
+    if (lane == 0) ballots[(item * kThreads + threadIdx.x) / kLanes] = ballot;
+  }
+  __syncthreads();
+  uint32_t end = __popc(ballots[lane]);
+#pragma unroll
+  for (unsigned step = 1; step < kLanes; step *= 2) {
+    const uint32_t before = __shfl_up_sync(~0U, end, step);
+    if (lane >= step) end += before;
+  }
+#pragma unroll
+  for (unsigned item = 0; item < kItems; ++item) {
+    const unsigned own = (item * kThreads + threadIdx.x) / kLanes;
+    const uint32_t place = __shfl_sync(~0U, end, own) - __popc(ballots[own] >> lane);
+    if (share.keeps[item]) packed[place] = share.choices[item];
+  }
+  __syncthreads();
+  return __shfl_sync(~0U, end, kLanes - 1);
+}
+
+// Writes `count` places of an image from `begin` on, with `choose(i)` for the i-th. Neighbouring
+// threads take neighbouring elements. A Word has the size of the table's.
+template <typename Word, typename Choose>
+__device__ void put(const grt_pack_problem &pack, uint32_t image, uint32_t begin, uint32_t count,
+                    Choose choose) {
+  const size_t place = image * pack.length + begin;
+  if (pack.packed) {
+    for (uint32_t i = threadIdx.x; i < count; i += kThreads) pack.packed[place + i] = choose(i);
+  }
+  if (!pack.rows) return;
+  const uint32_t columns = pack.table.columns;
+  const Word *const table =
+      static_cast<const Word *>(pack.table.values.data) + grt_row_start(&pack.table, image, 0);
+  Word *const rows = static_cast<Word *>(pack.rows) + place * columns;
+  // Loads go first and together, so that their latencies overlap.
+  for (uint32_t base = threadIdx.x; base < count * columns; base += kTile) {
+    Word words[kItems];
+#pragma unroll
+    for (unsigned item = 0; item < kItems; ++item) {
+      const uint32_t i = base + item * kThreads;
+      const int32_t row = i < count * columns ? choose(i / columns) : -1;
+      words[item] = row < 0 ? grt_minus_one_bits(sizeof(Word)) : table[row * columns + i % columns];
+    }
+#pragma unroll
+    for (unsigned item = 0; item < kItems; ++item) {
+      const uint32_t i = base + item * kThreads;
+      if (i < count * columns) rows[i] = words[item];
+    }
+  }
+}
+
+// Moves a tile's choices to wherever they go, and pads the tile's own places. `ends` are the
+// running sums of the tiles' counts, or null if every tile keeps its choices to itself.
+template <typename Word>
+__global__ void __launch_bounds__(kThreads)
+    move_choices(grt_pack_problem pack, const int32_t *ends) {
+  __shared__ int32_t choices[kTile];
+  const uint32_t tiles = count_tiles(pack.length);
+  const uint32_t image = blockIdx.x / tiles, tile = blockIdx.x % tiles, begin = tile * kTile;
+  uint32_t total = 0;  // The image's. A tile past the items is all padding, whatever that is.
+  if (begin < pack.items) {
+    const uint32_t count = pack_tile(Share(pack, image, begin), choices);
+    uint32_t start = begin;
+    total = pack.keep_gaps ? pack.items : count;
+    if (ends) {
+      const uint32_t counted_tiles = count_tiles(pack.items);
+      start = ends[image * counted_tiles + tile] - count;
+      total = ends[(image + 1) * counted_tiles - 1];
+    }
+    put<Word>(pack, image, start, count, [](uint32_t i) { return choices[i]; });
+  }
+  const uint32_t first = max(begin, total), end = min(begin + kTile, uint32_t(pack.length));
+  if (first < end) put<Word>(pack, image, first, end - first, [](uint32_t) { return -1; });
+  if (pack.counts.data && tile == 0 && threadIdx.x == 0) {
+    grt_store_bits(pack.counts.data, pack.counts.size, image, total);
+  }
+}
+
+// The scan of the tiles' counts. Its arrays are null if none is needed.
+struct TileScan {
+  TileScan(const grt_pack_problem &pack, Arena &arena) {
+    const size_t tiles = count_tiles(pack.items);
+    if (pack.keep_gaps || tiles == 1) return;
+    counts = arena.take<int32_t>(pack.images * tiles);
+    ends = arena.take<int32_t>(pack.images * tiles);
+    const grt_scalar type = {GRT_SCALAR_SIGNED, sizeof(int32_t)};
+    problem = {counts, type, pack.images, tiles, false, ends, type};
+    scratch = arena.take<char>(grt_cuda_scan_scratch(&problem));
+  }
+
+  int32_t *counts = nullptr, *ends = nullptr;
+  grt_scan_problem problem = {};
+  void *scratch = nullptr;
+};
+
+cudaError_t pack_images(const grt_pack_problem &pack, void *scratch, cudaStream_t stream) {
+  Arena arena(scratch);
+  const TileScan scan(pack, arena);
+  if (scan.counts) {
+    const size_t blocks = pack.images * count_tiles(pack.items);
+    GRT_CUDA_TRY(launch(count_choices, blocks, kThreads, stream, pack, scan.counts));
+    GRT_CUDA_TRY(cudaError_t(grt_cuda_scan(&scan.problem, scan.scratch, stream).error));
+  }
+  const int size = pack.table.values.size;
+  const auto move = size == 2   ? move_choices<uint16_t>
+                    : size == 8 ? move_choices<uint64_t>
+                                : move_choices<uint32_t>;
+  return launch(move, pack.images * count_tiles(pack.length), kThreads, stream, pack, scan.ends);
+}
+
+}  // namespace
+}  // namespace grt
+
+grt_launch_result grt_cuda_pass(const grt_pass *pass, void *stream) {
+  const size_t blocks = grt::ceil_div(pass->images * pass->items, grt::kThreads);
+  return grt::finish(
+      grt::launch(grt::run_pass, blocks, grt::kThreads, static_cast<cudaStream_t>(stream), *pass));
+}
+
+size_t grt_cuda_pack_scratch(const grt_pack_problem *pack) {
+  grt::Arena arena;
+  grt::TileScan(*pack, arena);
+  return arena.size();
+}
+
+grt_launch_result grt_cuda_pack(const grt_pack_problem *pack, void *scratch, void *stream) {
+  return grt::finish(grt::pack_images(*pack, scratch, static_cast<cudaStream_t>(stream)));
+}
