@@ -1,5 +1,7 @@
 """get_valid_counts, non_max_suppression and all_class_non_max_suppression."""
 
+import functools
+
 import numpy as np
 import pytest
 
@@ -28,6 +30,18 @@ def check(target, case):
     assert_same_bits(run(target, case), case.expected())
 
 
+@functools.lru_cache(maxsize=None)
+def solved(make, seed, length, dtype):
+    """The oracles are slow, and every target asks for the same cases."""
+    case = make(seed, length, dtype)
+    return case, case.expected()
+
+
+def check_seeded(target, make, seed, length=60, dtype="float32"):
+    case, expected = solved(make, seed, length, dtype)
+    assert_same_bits(run(target, case), expected)
+
+
 def table_case(rows, count=None, **attributes):
     data = np.array([rows], np.float32)
     counts = np.array([len(rows) if count is None else count], np.int32)
@@ -51,14 +65,14 @@ def selected(target, boxes, scores, *arguments):
 @pytest.mark.parametrize(("dtype", "cases"), [("float32", 80), ("float16", 15), ("float64", 15)])
 def test_random_attributes(target, make, dtype, cases):
     for seed in range(cases):
-        check(target, make(seed, length=(40, 7, 33, 1)[seed % 4], dtype=dtype))
+        check_seeded(target, make, seed, (40, 7, 33, 1)[seed % 4], dtype)
 
 
 @pytest.mark.parametrize("make", MAKERS)
 @pytest.mark.parametrize("length", [1024, 1025, 2049])
 def test_lengths_around_a_tile(target, make, length):
     for seed in range(length, length + 2):
-        check(target, make(seed, length))
+        check_seeded(target, make, seed, length)
 
 
 @pytest.mark.parametrize("return_indices", [False, True])
@@ -204,7 +218,7 @@ def test_all_classes_with_empty_input(target, shape, output_format):
 @pytest.mark.parametrize("make", MAKERS)
 def test_each_kind_of_array(library, make):
     for seed in range(8):
-        check(library, make(seed))
+        check_seeded(library, make, seed)
 
 
 @pytest.mark.real_gpu

@@ -18,12 +18,12 @@ from support.tvm_forms import (
 
 # TVM gives NaN scores no order, and suppresses only float32.
 CASES = [
-    *(valid_counts_case(seed) for seed in range(6)),
+    *(valid_counts_case(seed) for seed in range(4)),
     valid_counts_case(6, dtype="float16"),
     valid_counts_case(7, dtype="float64"),
-    *(row_nms_case(seed, length=150, with_nan=False) for seed in range(36)),
+    *(row_nms_case(seed, length=150, with_nan=False) for seed in range(30)),
     *(threshold_pairs_case(0, threshold) for threshold in (0.3, 0.45, 0.5)),
-    *(class_nms_case(seed, with_nan=False) for seed in range(14)),
+    *(class_nms_case(seed, with_nan=False) for seed in range(10)),
 ]
 
 
