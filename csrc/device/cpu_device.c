@@ -1,20 +1,16 @@
 // The host as a device. Its work is done when a call returns, and malloc is its cache.
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 
 #include "device/device.h"
 
-#define HUGE_PAGE ((size_t)2 << 20)
-
+// No huge pages: they put the power-of-two strides of convolutions into the same cache sets, which
+// made YOLOv3 in benchmarks/compare.py up to a fifth slower.
 static grt_status cpu_allocate(grt_device *device, size_t bytes, void **out_data) {
   (void)device;
-  // Huge pages spare the address translation misses of strided loops over large tensors.
-  bool huge = bytes >= HUGE_PAGE;
-  if (posix_memalign(out_data, huge ? HUGE_PAGE : GRT_ALIGNMENT, bytes) != 0) {
+  if (posix_memalign(out_data, GRT_ALIGNMENT, bytes) != 0) {
     return grt_fail(GRT_OUT_OF_MEMORY, "cpu(0) is out of memory: cannot allocate %zu bytes", bytes);
   }
-  if (huge) (void)madvise(*out_data, bytes - bytes % HUGE_PAGE, MADV_HUGEPAGE);
   return GRT_OK;
 }
 

@@ -5,6 +5,9 @@
 #include "base/checked.h"
 #include "base/memory.h"
 
+// Also keeps the leases that two threads use off one cache line.
+#define SPARE_LEASES 16
+
 struct grt_lease {
   void *data;
   size_t end;             // of its place in the stack
@@ -26,8 +29,10 @@ static grt_status grow_stack(grt_scratch *scratch) {
 
 grt_status grt_scratch_take(grt_scratch *scratch, size_t bytes, void **out_data) {
   size_t count = scratch->lease_count;
-  GRT_TRY(
-      grt_reserve(count + 1, sizeof *scratch->leases, &scratch->lease_capacity, &scratch->leases));
+  if (count == scratch->lease_capacity) {
+    GRT_TRY(grt_reserve(count + SPARE_LEASES, sizeof *scratch->leases, &scratch->lease_capacity,
+                        &scratch->leases));
+  }
   size_t start = count ? scratch->leases[count - 1].end : 0;
   struct grt_lease lease = {0};
   if (!grt_checked_add(start, bytes ? bytes : 1, &lease.end)) {
@@ -51,7 +56,8 @@ grt_status grt_scratch_take(grt_scratch *scratch, size_t bytes, void **out_data)
 }
 
 static void drop_top_lease(grt_scratch *scratch) {
-  grt_storage_release(scratch->leases[--scratch->lease_count].overflow);
+  grt_storage *overflow = scratch->leases[--scratch->lease_count].overflow;
+  if (overflow) grt_storage_release(overflow);
 }
 
 grt_status grt_scratch_give_back(grt_scratch *scratch, void *data) {

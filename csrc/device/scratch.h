@@ -21,6 +21,8 @@ typedef struct {
   struct grt_lease *leases;
   size_t lease_count;
   size_t lease_capacity;
+  // Threads take workspaces in inner loops, so neighbours in an array must not share a cache line.
+  char spacing[128];
 } grt_scratch;
 
 // Aligned to GRT_ALIGNMENT, with undefined contents. Never NULL, even for 0 bytes.

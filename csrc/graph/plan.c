@@ -5,6 +5,11 @@
 #include "base/checked.h"
 #include "device/device.h"
 
+// Large tensors all start at one place in a page. A processor compares only that part of an address
+// at first, so a loop whose output lies a little further on would see its loads wait for its
+// stores.
+#define PAGE 4096
+
 typedef struct {
   int32_t device_type;  // 0 if no value has this storage number
   size_t bytes;
@@ -46,7 +51,7 @@ grt_status grt_plan_make(const grt_graph *graph, grt_arena *arena, grt_plan *out
       buffer->device_type = storage->device_type;
       if (!storage->is_port) packed[storage->device_type] = buffer;
     }
-    size_t offset = grt_round_up(buffer->bytes, GRT_ALIGNMENT);
+    size_t offset = grt_round_up(buffer->bytes, storage->bytes < PAGE ? GRT_ALIGNMENT : PAGE);
     plan.slots[i] = (grt_slot){(size_t)(buffer - plan.buffers), offset};
     if (!grt_checked_add(offset, storage->bytes, &buffer->bytes)) {
       return grt_fail(GRT_OUT_OF_MEMORY, "the graph's tensors together are too large");
