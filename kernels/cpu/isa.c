@@ -3,30 +3,31 @@
 #include <stdatomic.h>
 #include <string.h>
 
+#include "kernels/cpu/loops.h"
+
 typedef struct {
   const char *name;
   bool (*is_supported)(void);
+  const grt_cpu_loops *loops;
 } variant;
 
 static bool always(void) { return true; }
 
 #ifdef __x86_64__
 // The compiler's probe also asks whether the system saves the wide registers.
-static bool has_avx2(void) {
-  return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("popcnt");
-}
+static bool has_avx2(void) { return __builtin_cpu_supports("avx2"); }
 
 static bool has_avx512(void) { return has_avx2() && __builtin_cpu_supports("avx512f"); }
 #endif
 
 // From slowest to fastest. A machine that supports one supports all before it.
 static const variant variants[] = {
-    {"scalar", always},
+    {"scalar", always, &grt_scalar_loops},
 #if defined(__x86_64__)
-    {"avx2", has_avx2},
-    {"avx512", has_avx512},
+    {"avx2", has_avx2, &grt_avx2_loops},
+    {"avx512", has_avx512, &grt_avx512_loops},
 #elif defined(__aarch64__)
-    {"neon", always},
+    {"neon", always, &grt_neon_loops},
 #endif
 };
 
@@ -57,3 +58,5 @@ bool grt_cpu_isa_select(const char *name) {
   }
   return false;
 }
+
+const grt_cpu_loops *grt_cpu_loops_current(void) { return current()->loops; }

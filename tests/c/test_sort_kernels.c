@@ -1,7 +1,7 @@
-// The CPU sort kernel and the sort keys, against an oracle that compares numbers as numbers.
-#include <math.h>
-
-#include "check.h"
+// The CPU sort kernel on every instruction set, and the sort keys, against an oracle that compares
+// numbers as numbers.
+#include "kernel_support.h"
+#include "kernels/cpu/select.h"
 #include "kernels/sort.h"
 #include "kernels/sort_key.h"
 
@@ -19,64 +19,16 @@ static const grt_scalar index_types[] = {
     {GRT_SCALAR_FLOAT, 8},
 };
 
-static uint64_t seed = 1;
-
-static size_t random_below(size_t limit) { return check_random(&seed) % limit; }
-
-static long double half_value(uint16_t bits) {
-  const int exponent = bits >> 10 & 31;
-  const int fraction = bits & 1023;
-  const long double magnitude = exponent == 31  ? (fraction ? NAN : INFINITY)
-                                : exponent == 0 ? ldexpl(fraction, -24)
-                                                : ldexpl(1024 + fraction, exponent - 25);
-  return bits >> 15 ? -magnitude : magnitude;
-}
-
-// A long double holds every value of every type exactly.
-static long double value_at(const void *array, grt_scalar type, size_t i) {
-  const uint64_t bits = grt_load_bits(array, type.size, i);
-  if (type.kind == GRT_SCALAR_FLOAT) {
-    if (type.size == 2) return half_value((uint16_t)bits);
-    return type.size == 4 ? ((const float *)array)[i] : ((const double *)array)[i];
-  }
-  const bool negative = type.kind == GRT_SCALAR_SIGNED && bits >> (8 * type.size - 1);
-  return (long double)bits - (negative ? ldexpl(1, 8 * type.size) : 0);
-}
-
-typedef struct {
-  long double value;
-  size_t index;
-  int direction;
-} entry;
-
-static int compare_entries(const void *left, const void *right) {
-  const entry *a = left;
-  const entry *b = right;
-  int order = (a->value > b->value) - (a->value < b->value);
-  if (isnan(a->value) || isnan(b->value)) order = !isnan(b->value) - !isnan(a->value);
-  return order ? order * a->direction : (a->index > b->index) - (a->index < b->index);
-}
-
-enum { GUARD_SIZE = 64, GUARD_BYTE = 0xA5 };
-
-static void *guarded_new(size_t size) {
-  const size_t padded = GUARD_SIZE + size + GUARD_SIZE;
-  uint8_t *block = malloc(padded);
-  CHECK(block);
-  memset(block, GUARD_BYTE, padded);
-  return block + GUARD_SIZE;
-}
-
-static void guarded_free(void *data, size_t size) {
-  uint8_t *block = (uint8_t *)data - GUARD_SIZE;
-  for (size_t i = 0; i < GUARD_SIZE; ++i) {
-    CHECK_EQ(block[i], GUARD_BYTE);
-    CHECK_EQ(block[GUARD_SIZE + size + i], GUARD_BYTE);
-  }
-  free(block);
-}
-
-typedef enum { ANY_BITS, EXTREMES, FEW_VALUES, RISING, FALLING, PATTERN_COUNT } pattern;
+typedef enum {
+  ANY_BITS,
+  EXTREMES,
+  FEW_VALUES,
+  RISING,
+  FALLING,
+  CLUMPS,
+  ANY_MAGNITUDE,
+  PATTERN_COUNT
+} pattern;
 
 static uint64_t sample_bits(pattern kind, int size, size_t i) {
   const uint64_t top = grt_top_bit(size);
@@ -91,67 +43,99 @@ static uint64_t sample_bits(pattern kind, int size, size_t i) {
       return i;
     case FALLING:
       return 1000000 - i;
+    case CLUMPS:  // Keys that are close, in a range that is wide: their leading bits tie.
+      return random_below(4) * (top / 2) + random_below(700);
+    case ANY_MAGNITUDE:  // Every digit is lopsided.
+      return check_random(&seed) >> (64 - 8 * size) >> random_below(8 * (size_t)size);
     default:
       return check_random(&seed);
   }
 }
 
-static void check_row(const grt_sort_problem *sort, size_t outer, size_t inner) {
-  const size_t source = outer * sort->length * sort->inner + inner;
-  entry *entries = calloc(sort->length + sort->k + 1, sizeof *entries);
-  CHECK(entries);
-  size_t count = 0;
-  for (size_t i = 0; i < sort->length; ++i) {
-    const long double value = value_at(sort->data, sort->type, source + i * sort->inner);
-    entries[i] = (entry){value, i, sort->descending ? -1 : 1};
-    count += !sort->counts || (int32_t)i < sort->counts[outer * sort->inner + inner];
-  }
-  qsort(entries, count, sizeof *entries, compare_entries);
-  for (size_t i = 0; i < sort->k; ++i) {
-    const size_t at = (outer * sort->k + i) * sort->inner + inner;
-    const size_t from = source + entries[i].index * sort->inner;
-    const uint64_t bits = i < sort->length ? grt_load_bits(sort->data, sort->type.size, from) : 0;
-    if (sort->values) CHECK_EQ(grt_load_bits(sort->values, sort->type.size, at), bits);
-    if (sort->indices) CHECK_EQ(value_at(sort->indices, sort->index_type, at), entries[i].index);
+// The whole answer, as [outer, k, inner] entries.
+static entry *sort_by_oracle(const grt_sort_problem *sort) {
+  const size_t rows = sort->outer * sort->inner;
+  entry *answer = calloc(rows * sort->k + 1, sizeof *answer);
+  entry *entries = calloc(sort->length + 1, sizeof *entries);
+  CHECK(answer && entries);
+  for (size_t row = 0; row < rows; ++row) {
+    const size_t outer = row / sort->inner, inner = row % sort->inner;
+    size_t count = 0;
+    for (size_t i = 0; i < sort->length; ++i) {
+      const size_t at = (outer * sort->length + i) * sort->inner + inner;
+      entries[i] = (entry){value_at(sort->data, sort->type, at), i, sort->descending ? -1 : 1};
+      count += !sort->counts || (int32_t)i < sort->counts[row];
+    }
+    qsort(entries, count, sizeof *entries, compare_entries);
+    for (size_t i = 0; i < sort->k && i < sort->length; ++i) {
+      answer[(outer * sort->k + i) * sort->inner + inner] = entries[i];
+    }
   }
   free(entries);
+  return answer;
 }
 
-static int tasks_run;
-
-// Backwards, since tasks may run in any order.
-static void run_tasks(int count, void (*task)(void *argument, int i), void *argument) {
-  for (int i = count - 1; i >= 0; --i) task(argument, i);
-  tasks_run += count;
+static void check_outputs(const grt_sort_problem *sort, const entry *answer) {
+  const int size = sort->type.size;
+  for (size_t at = 0; at < sort->outer * sort->k * sort->inner; ++at) {
+    const size_t outer = at / sort->inner / sort->k, rank = at / sort->inner % sort->k;
+    const size_t from = (outer * sort->length + answer[at].index) * sort->inner + at % sort->inner;
+    const uint64_t bits = rank < sort->length ? grt_load_bits(sort->data, size, from) : 0;
+    if ((sort->values && grt_load_bits(sort->values, size, at) != bits) ||
+        (sort->indices && value_at(sort->indices, sort->index_type, at) != answer[at].index)) {
+      FAIL("%s: rank %zu is wrong, of the first %zu of %zu elements of %d bytes",
+           grt_cpu_isa_current(), rank, sort->k, sort->length, size);
+    }
+  }
 }
 
-// Gives `sort` data and outputs, runs it, and checks every row. Some runs lack one of the outputs.
-static void check_sort(grt_sort_problem sort, pattern kind, int threads) {
-  const size_t rows = sort.outer * sort.inner;
+// Runs `sort` on every instruction set and checks every row. Some runs lack one of the outputs.
+static void check_data(grt_sort_problem sort, int threads) {
+  const size_t outputs = sort.outer * sort.k * sort.inner;
   sort.index_type = index_types[random_below(COUNT_OF(index_types))];
-  const size_t data_size = rows * sort.length * (size_t)sort.type.size;
-  const size_t values_size = rows * sort.k * (size_t)sort.type.size;
-  const size_t indices_size = rows * sort.k * (size_t)sort.index_type.size;
+  const size_t values_size = outputs * (size_t)sort.type.size;
+  const size_t indices_size = outputs * (size_t)sort.index_type.size;
   const size_t scratch_size = grt_cpu_sort_scratch(&sort, threads);
-  void *data = guarded_new(data_size);
-  void *values = guarded_new(values_size);
-  void *indices = guarded_new(indices_size);
-  void *scratch = guarded_new(scratch_size);
-  for (size_t i = 0; i < rows * sort.length; ++i) {
+  entry *answer = sort_by_oracle(&sort);
+  FOR_EACH_ISA {
+    void *values = guarded_new(values_size);
+    void *indices = guarded_new(indices_size);
+    void *scratch = guarded_new(scratch_size);
+    const size_t omitted = random_below(8);
+    sort.values = omitted == 0 ? NULL : values;
+    sort.indices = omitted == 1 ? NULL : indices;
+    tasks_run = 0;
+    grt_cpu_sort(&sort, scratch, &(grt_parallel_for){run_tasks, threads});
+    check_outputs(&sort, answer);
+    guarded_free(values, values_size);
+    guarded_free(indices, indices_size);
+    guarded_free(scratch, scratch_size);
+  }
+  free(answer);
+}
+
+static void check_sort(grt_sort_problem sort, pattern kind, int threads) {
+  const size_t count = sort.outer * sort.length * sort.inner;
+  void *data = input_new(count * (size_t)sort.type.size);
+  for (size_t i = 0; i < count; ++i) {
     grt_store_bits(data, sort.type.size, i, sample_bits(kind, sort.type.size, i));
   }
-  const size_t omitted = random_below(8);
   sort.data = data;
-  sort.values = omitted == 0 ? NULL : values;
-  sort.indices = omitted == 1 ? NULL : indices;
+  check_data(sort, threads);
+  free(data);
+}
 
-  grt_cpu_sort(&sort, scratch, &(grt_parallel_for){run_tasks, threads});
+// For shapes too large to try with every type: each pattern gets one, and a direction, by chance.
+static void check_every_pattern(grt_sort_problem sort, int threads) {
+  for (int kind = 0; kind < PATTERN_COUNT; ++kind) {
+    sort.type = types[random_below(2) ? 1 : random_below(COUNT_OF(types))];
+    sort.descending = random_below(2);
+    check_sort(sort, (pattern)kind, threads);
+  }
+}
 
-  for (size_t row = 0; row < rows; ++row) check_row(&sort, row / sort.inner, row % sort.inner);
-  guarded_free(data, data_size);
-  guarded_free(values, values_size);
-  guarded_free(indices, indices_size);
-  guarded_free(scratch, scratch_size);
+static grt_sort_problem one_row(size_t length, size_t k) {
+  return (grt_sort_problem){.outer = 1, .length = length, .inner = 1, .k = k};
 }
 
 static void check_every_type(grt_sort_problem sort) {
@@ -165,16 +149,19 @@ static void check_every_type(grt_sort_problem sort) {
 }
 
 static void sorts_rows_of_every_small_length(void) {
-  for (size_t n = 0; n <= 130; ++n) {
-    check_every_type((grt_sort_problem){.outer = 1, .length = n, .inner = 1, .k = n});
+  for (size_t n = 0; n <= 34; ++n) check_every_type(one_row(n, n));
+  for (size_t n = 35; n <= 140; ++n) check_every_pattern(one_row(n, n), 1);
+}
+
+static void sorts_rows_around_each_size_of_network(void) {
+  for (size_t size = 256; size <= 4096; size *= 2) {
+    for (size_t n = size - 1; n <= size + 1; ++n) check_every_pattern(one_row(n, n), 1);
   }
 }
 
 static void sorts_long_rows(void) {
-  check_every_type((grt_sort_problem){.outer = 1, .length = 2000, .inner = 1, .k = 2000});
-  const size_t n = 70000;
-  check_sort((grt_sort_problem){.type = types[1], .outer = 1, .length = n, .inner = 1, .k = n},
-             ANY_BITS, 1);
+  check_every_type(one_row(2500, 2500));
+  check_every_pattern(one_row(40000, 40000), 1);
 }
 
 static void sorts_along_a_middle_axis(void) {
@@ -185,11 +172,40 @@ static void sorts_along_a_middle_axis(void) {
 static void selects_the_first_k(void) {
   static const size_t ks[] = {0, 1, 2, 8, 9, 48, 49, 50, 51, 399};
   for (size_t i = 0; i < COUNT_OF(ks); ++i) {
-    check_every_type((grt_sort_problem){.outer = 1, .length = 400, .inner = 1, .k = ks[i]});
+    check_every_type(one_row(400, ks[i]));
   }
   for (size_t n = 1; n <= 20; ++n) {
-    check_every_type((grt_sort_problem){.outer = 1, .length = n, .inner = 1, .k = 1});
+    check_every_type(one_row(n, 1));
   }
+}
+
+static void selects_from_long_rows(void) {
+  check_every_type(one_row(1500, 20));
+  static const size_t ks[] = {1, 32, 400, 3000};
+  for (size_t i = 0; i < COUNT_OF(ks); ++i) check_every_pattern(one_row(20001, ks[i]), 1);
+  check_every_pattern((grt_sort_problem){.outer = 1, .length = 3000, .inner = 3, .k = 30}, 1);
+}
+
+// The row's best elements are exactly those that are sampled, so the guessed range is too narrow.
+static void selects_when_the_sample_misleads(void) {
+  enum { LENGTH = 20000, K = 200 };
+  static int32_t data[LENGTH];
+  static grt_item items[2][LENGTH];
+  for (size_t i = 0; i < LENGTH; ++i) data[i] = LENGTH + (int32_t)random_below(LENGTH);
+  const grt_scalar int32 = {GRT_SCALAR_SIGNED, 4};
+  const grt_selection selection = {grt_cpu_loops_current(),
+                                   {data, LENGTH, 1, int32, false},
+                                   items[0],
+                                   items[1],
+                                   grt_select_capacity(LENGTH, K)};
+  const size_t sampled = grt_select_sample_size(&selection);
+  CHECK(sampled > 0);
+  grt_select_sample(&selection, sampled);
+  for (size_t i = 0; i < sampled; ++i) data[grt_item_index(items[0][i])] = (int32_t)i;
+  grt_sort_problem sort = one_row(LENGTH, K);
+  sort.data = data;
+  sort.type = int32;
+  check_data(sort, 1);
 }
 
 static void pads_when_k_exceeds_the_length(void) {
@@ -214,7 +230,34 @@ static void shares_large_work_among_threads(void) {
   CHECK_EQ(tasks_run, 3);
   sort.outer = 0;
   check_sort(sort, ANY_BITS, 3);
+  CHECK_EQ(tasks_run, 0);
+}
+
+static void shares_one_long_sort_among_threads(void) {
+  check_every_pattern(one_row(45000, 45000), 5);
+  CHECK_EQ(tasks_run, 5);
+  check_every_pattern((grt_sort_problem){.outer = 1, .length = 33000, .inner = 2, .k = 33000}, 4);
+  CHECK_EQ(tasks_run, 4);
+}
+
+static void shares_one_long_selection_among_threads(void) {
+  check_every_pattern(one_row(200003, 100), 8);
   CHECK_EQ(tasks_run, 3);
+}
+
+static void lists_and_selects_instruction_sets(void) {
+  CHECK_STR_EQ(grt_cpu_isa_supported(0), "scalar");
+  size_t count = 0;
+  while (grt_cpu_isa_supported(count)) ++count;
+  CHECK_STR_EQ(grt_cpu_isa_current(), grt_cpu_isa_supported(count - 1));
+  size_t lanes = 0;
+  for (size_t i = 0; i < count; ++i) {
+    CHECK(grt_cpu_isa_select(grt_cpu_isa_supported(i)));
+    CHECK(!grt_cpu_isa_select("mmx"));
+    CHECK_STR_EQ(grt_cpu_isa_current(), grt_cpu_isa_supported(i));
+    CHECK(grt_cpu_loops_current()->lanes > lanes);
+    lanes = grt_cpu_loops_current()->lanes;
+  }
 }
 
 static void keys_invert_except_for_zeros_and_nans(void) {
@@ -236,12 +279,18 @@ static void keys_invert_except_for_zeros_and_nans(void) {
 
 int main(void) {
   RUN(sorts_rows_of_every_small_length);
+  RUN(sorts_rows_around_each_size_of_network);
   RUN(sorts_long_rows);
   RUN(sorts_along_a_middle_axis);
   RUN(selects_the_first_k);
+  RUN(selects_from_long_rows);
+  RUN(selects_when_the_sample_misleads);
   RUN(pads_when_k_exceeds_the_length);
   RUN(sorts_only_the_counted_elements);
   RUN(shares_large_work_among_threads);
+  RUN(shares_one_long_sort_among_threads);
+  RUN(shares_one_long_selection_among_threads);
+  RUN(lists_and_selects_instruction_sets);
   RUN(keys_invert_except_for_zeros_and_nans);
   return check_exit_status();
 }

@@ -1,0 +1,38 @@
+// An index of kept boxes, which gives a candidate the few that could suppress it.
+//
+// Boxes fall into levels by the power of two of their longer side, and each level has square cells
+// to match. A candidate belongs to one cell: that of its level which holds its centre. A kept box
+// is entered in every cell whose candidates it could suppress, so a candidate looks in one place,
+// and the work of covering the neighbourhood falls to the few that are kept. Cells are hashed, with
+// the label, into buckets. The grid only prunes: the exact test always decides.
+#ifndef GRT_KERNELS_CPU_GRID_H
+#define GRT_KERNELS_CPU_GRID_H
+
+#include "kernels/cpu/loops.h"
+
+typedef struct {
+  grt_box_table table;
+  double threshold;   // A little below the true one, by more than all rounding.
+  double cell_scale;  // Cells to twice the least side of a level.
+  size_t boxes, max_boxes;
+  size_t entries;
+  size_t heads;         // The buckets to which cells are hashed.
+  size_t used_buckets;  // Those, and the ones in which they go on.
+} grt_grid;
+
+// The memory for up to `max_boxes`, a multiple of 64 bytes.
+size_t grt_grid_size(size_t max_boxes);
+
+// Makes an empty grid, sized at first for the boxes that so many candidates usually leave.
+// `memory` is aligned to 64 bytes.
+void grt_grid_init(grt_grid *grid, void *memory, size_t max_boxes, size_t candidates,
+                   float threshold);
+
+// Adds a solid box. False if it must be left out: the threshold or its area is too small for
+// pruning to be useful and safe, or the grid is full.
+bool grt_grid_add(grt_grid *grid, grt_box box, uint32_t label);
+
+// Sets the candidates' buckets, which hold until the next box is added.
+void grt_grid_locate(const grt_grid *grid, grt_candidate *candidates, size_t count);
+
+#endif

@@ -1,0 +1,142 @@
+// The inner loops of the CPU kernels, and the data that they work on.
+//
+// sort_loops.h and nms_loops.h write each loop once, over vectors of any width. Each loops_*.c
+// compiles them for one instruction set, after defining:
+//
+//   LANES, words, floats   a vector's length, and its types for uint32_t and float
+//   TARGET                 the attributes of a function that uses vectors
+//   min_words, max_words, min_floats, max_floats    by lane; floats are never NaN
+//   lanes_at_most(a, b), lanes_above(a, b)          a bit for each lane: of words, and of floats
+//   order_lanes(a, d)      orders each pair of lanes d apart; d is a constant power of two
+//   load_halves(p)         LANES uint16_t, extended with zeros
+//   load_keys(p), store_items(p, keys, indices)     of LANES items
+//   gather_boxes(p, out)   the four coordinates of LANES boxes, a vector for each
+#ifndef GRT_KERNELS_CPU_LOOPS_H
+#define GRT_KERNELS_CPU_LOOPS_H
+
+#include <stdbool.h>
+
+#include "kernels/box.h"
+#include "kernels/scalar.h"
+
+GRT_KERNEL_INLINE size_t grt_min_size(size_t a, size_t b) { return a < b ? a : b; }
+GRT_KERNEL_INLINE size_t grt_max_size(size_t a, size_t b) { return a > b ? a : b; }
+
+// 32 bits of an element's sort key above its index. Items are therefore all different, and their
+// numeric order is the stable order.
+typedef uint64_t grt_item;
+
+GRT_KERNEL_INLINE grt_item grt_item_make(uint32_t key, size_t index) {
+  return (grt_item)key << 32 | index;
+}
+GRT_KERNEL_INLINE uint32_t grt_item_key(grt_item item) { return (uint32_t)(item >> 32); }
+GRT_KERNEL_INLINE uint32_t grt_item_index(grt_item item) { return (uint32_t)item; }
+
+typedef struct {
+  const void *data;
+  size_t length;
+  size_t stride;  // In elements.
+  grt_scalar type;
+  bool descending;
+} grt_row;
+
+// Of sort_key.h's keys. Both ends belong to it.
+typedef struct {
+  uint64_t first, last;
+} grt_key_range;
+
+enum {
+  GRT_MAX_LANES = 16,
+  GRT_MASK_BITS = 64,
+  GRT_NETWORK_MIN_VECTORS = 8,
+  GRT_BLOCK_BOXES = 16,
+  GRT_BUCKET_BOXES = 14,
+};
+
+// Solid, or else flat and with an area of 0. Only boxes with the same label are rivals.
+typedef struct {
+  grt_box box;
+  float area;
+  uint32_t label;
+  uint32_t number;  // As in nms.h.
+  uint32_t bucket;  // Where a grid holds the boxes that may suppress this one.
+} grt_candidate;
+
+// Unused places are zeros, which overlap nothing.
+typedef struct {
+  float x1[GRT_BLOCK_BOXES], y1[GRT_BLOCK_BOXES], x2[GRT_BLOCK_BOXES], y2[GRT_BLOCK_BOXES];
+  float area[GRT_BLOCK_BOXES];
+  uint32_t label[GRT_BLOCK_BOXES];
+} grt_box_block;
+
+// Box `i` of an array of blocks.
+GRT_KERNEL_INLINE grt_candidate grt_block_get(const grt_box_block *blocks, size_t i) {
+  const grt_box_block *block = &blocks[i / GRT_BLOCK_BOXES];
+  i %= GRT_BLOCK_BOXES;
+  return (grt_candidate){.box = {block->x1[i], block->y1[i], block->x2[i], block->y2[i]},
+                         .area = block->area[i],
+                         .label = block->label[i]};
+}
+
+GRT_KERNEL_INLINE void grt_block_set(grt_box_block *blocks, size_t i, const grt_candidate *from) {
+  grt_box_block *block = &blocks[i / GRT_BLOCK_BOXES];
+  i %= GRT_BLOCK_BOXES;
+  block->x1[i] = from->box.x1, block->y1[i] = from->box.y1;
+  block->x2[i] = from->box.x2, block->y2[i] = from->box.y2;
+  block->area[i] = from->area;
+  block->label[i] = from->label;
+}
+
+// One cache line.
+typedef struct {
+  uint32_t ids[GRT_BUCKET_BOXES];  // Unused places are 0.
+  uint32_t count;
+  uint32_t next;  // The bucket in which this one goes on, or 0.
+} grt_bucket;
+
+typedef struct {
+  grt_bucket *buckets;
+  grt_box *boxes;    // By id. Box 0 is zeros.
+  uint32_t *labels;  // By id.
+} grt_box_table;
+
+typedef struct {
+  float threshold;
+  bool has_labels;  // If not, all are the same.
+} grt_overlap_rule;
+
+typedef struct {
+  size_t lanes;
+
+  // These two take a row of stride 1 and 2 or 4 bytes an element.
+  // Makes the first `count` elements' items. `count` is at least GRT_MAX_LANES.
+  void (*make_items)(const grt_row *row, size_t count, grt_item *out_items);
+  // Fills `count` masks with a bit for each element from `begin` on: whether its key is in `range`.
+  void (*mark)(const grt_row *row, size_t begin, size_t count, grt_key_range range,
+               uint64_t *out_masks);
+
+  // These two take at least GRT_MAX_LANES items.
+  grt_key_range (*key_range)(const grt_item *items, size_t count);
+  // Word i is (key - least) >> shift, above `position_bits` bits that hold i.
+  void (*pack)(const grt_item *items, size_t count, uint32_t least, int shift, int position_bits,
+               uint32_t *out_words);
+  // Sorts vectors x lanes words by columns: the least are in the first lane of every vector.
+  // `vectors` is a power of two, at least GRT_NETWORK_MIN_VECTORS.
+  void (*sort_words)(uint32_t *data, size_t vectors);
+
+  // These two take in `alive` the positions of `count` candidates, leave there in the same order
+  // those that none of the boxes suppresses, and return how many they are.
+  size_t (*sift_by_blocks)(const grt_box_block *blocks, size_t boxes, grt_overlap_rule rule,
+                           const grt_candidate *candidates, uint8_t *alive, size_t count);
+  size_t (*sift_by_table)(const grt_box_table *table, grt_overlap_rule rule,
+                          const grt_candidate *candidates, uint8_t *alive, size_t count);
+  // Greedy NMS of at most GRT_MASK_BITS boxes. Returns a bit for each, set if it is kept.
+  uint64_t (*settle)(const grt_box_block *blocks, size_t count, grt_overlap_rule rule);
+} grt_cpu_loops;
+
+extern const grt_cpu_loops grt_scalar_loops, grt_avx2_loops, grt_avx512_loops, grt_neon_loops;
+
+// Those of the instruction set in use (isa.h).
+const grt_cpu_loops *grt_cpu_loops_current(void);
+
+#endif

@@ -1,0 +1,457 @@
+// The CPU NMS kernel on every instruction set, against plain greedy suppression.
+#include "base/half.h"
+#include "kernel_support.h"
+#include "kernels/nms.h"
+
+static const grt_scalar float_types[] = {
+    {GRT_SCALAR_FLOAT, 2}, {GRT_SCALAR_FLOAT, 4}, {GRT_SCALAR_FLOAT, 8}};
+
+static double uniform(double low, double high) {
+  return low + (high - low) * ldexp((double)(check_random(&seed) >> 11), -53);
+}
+
+static void store_value(void *array, grt_scalar type, size_t i, double value) {
+  if (type.size == 2) ((uint16_t *)array)[i] = grt_half_from_double(value);
+  if (type.size == 4) ((float *)array)[i] = (float)value;
+  if (type.size == 8) ((double *)array)[i] = value;
+}
+
+// The oracle.
+
+static size_t box_at(const grt_nms_problem *nms, size_t image, size_t number) {
+  return image / nms->images_per_box_set * nms->boxes_per_image + number / nms->classes;
+}
+
+typedef struct {
+  grt_box box;
+  size_t number, class_id;
+  uint64_t group;
+} detection;
+
+static detection detection_of(const grt_nms_problem *nms, size_t image, size_t number) {
+  float sides[4];
+  for (size_t i = 0; i < 4; ++i) {
+    sides[i] = (float)value_at(nms->boxes, nms->box_type, 4 * box_at(nms, image, number) + i);
+  }
+  const size_t index = image * nms->boxes_per_image + number / nms->classes;
+  return (detection){grt_box_make(sides[0], sides[1], sides[2], sides[3], nms->box_format), number,
+                     nms->ignore_classes ? 0 : number % nms->classes,
+                     nms->groups ? grt_load_bits(nms->groups, nms->group_size, index) : 0};
+}
+
+static bool suppresses(const detection *a, const detection *b, float threshold) {
+  return a->class_id == b->class_id && a->group == b->group && grt_box_is_solid(a->box) &&
+         grt_box_is_solid(b->box) && grt_boxes_overlap(a->box, b->box, threshold);
+}
+
+static size_t keep_by_oracle(const grt_nms_problem *nms, size_t image, detection *out_kept) {
+  const size_t candidates = nms->boxes_per_image * nms->classes;
+  entry *ranked = input_new(candidates * sizeof *ranked);
+  size_t passed = 0, kept = 0;
+  for (size_t i = 0; i < candidates; ++i) {
+    const long double score = value_at(nms->scores, nms->score_type, image * candidates + i);
+    if (!nms->has_score_threshold || score > nms->score_threshold) {
+      ranked[passed++] = (entry){score, i, -1};
+    }
+  }
+  qsort(ranked, passed, sizeof *ranked, compare_entries);
+  for (size_t rank = 0; rank < passed && rank < nms->top_k && kept < nms->max_output; ++rank) {
+    out_kept[kept] = detection_of(nms, image, ranked[rank].index);
+    size_t i = 0;
+    while (i < kept && !suppresses(&out_kept[i], &out_kept[kept], nms->iou_threshold)) ++i;
+    kept += i == kept;
+  }
+  free(ranked);
+  return kept;
+}
+
+enum { INDICES, CLASSES, SCORES, BOXES, COUNTS, OUTPUTS };
+
+// Fills every output, padding included. Returns how many boxes all images keep.
+static size_t answer_by_oracle(const grt_nms_problem *nms, void *const *outputs) {
+  const size_t candidates = nms->boxes_per_image * nms->classes;
+  const int score_size = nms->score_type.size, box_size = nms->box_type.size;
+  detection *kept = input_new(candidates * sizeof *kept);
+  size_t total = 0;
+  for (size_t image = 0; image < nms->images; ++image) {
+    const size_t count = keep_by_oracle(nms, image, kept);
+    grt_store_bits(outputs[COUNTS], 8, image, count);
+    total += count;
+    for (size_t i = 0, at = image * nms->max_output; i < nms->max_output; ++i, ++at) {
+      const bool real = i < count;
+      const size_t number = real ? kept[i].number : 0;
+      const uint64_t score = grt_load_bits(nms->scores, score_size, image * candidates + number);
+      grt_store_bits(outputs[INDICES], 8, at, real ? number / nms->classes : UINT64_MAX);
+      grt_store_bits(outputs[CLASSES], 8, at, real ? number % nms->classes : UINT64_MAX);
+      grt_store_bits(outputs[SCORES], score_size, at, real ? score : 0);
+      for (size_t side = 0; side < 4; ++side) {
+        const size_t from = 4 * box_at(nms, image, number) + side;
+        const uint64_t bits = real ? grt_load_bits(nms->boxes, box_size, from) : 0;
+        grt_store_bits(outputs[BOXES], box_size, 4 * at + side, bits);
+      }
+    }
+  }
+  free(kept);
+  return total;
+}
+
+// Runs `nms` on every instruction set. Some runs lack one of the outputs. Returns the number kept.
+static size_t check_nms(grt_nms_problem nms, int threads) {
+  const size_t places = nms.images * nms.max_output;
+  const size_t sizes[OUTPUTS] = {8 * places, 8 * places, (size_t)nms.score_type.size * places,
+                                 4 * (size_t)nms.box_type.size * places, 8 * nms.images};
+  const size_t scratch_size = grt_cpu_nms_scratch(&nms, threads);
+  void *expected[OUTPUTS];
+  for (size_t i = 0; i < OUTPUTS; ++i) expected[i] = input_new(sizes[i]);
+  const size_t total = answer_by_oracle(&nms, expected);
+  FOR_EACH_ISA {
+    void *actual[OUTPUTS], *scratch = guarded_new(scratch_size);
+    const size_t omitted = random_below((size_t)3 * OUTPUTS);
+    for (size_t i = 0; i < OUTPUTS; ++i) actual[i] = i == omitted ? NULL : guarded_new(sizes[i]);
+    nms.kept_indices = actual[INDICES], nms.kept_classes = actual[CLASSES];
+    nms.kept_scores = actual[SCORES], nms.kept_boxes = actual[BOXES];
+    nms.kept_counts = actual[COUNTS];
+    tasks_run = 0;
+    grt_cpu_nms(&nms, scratch, &(grt_parallel_for){run_tasks, threads});
+    for (size_t i = 0; i < OUTPUTS; ++i) {
+      if (i == omitted) continue;
+      if (memcmp(actual[i], expected[i], sizes[i]) != 0) {
+        FAIL("%s: output %zu is wrong, of %zu x %zu x %zu candidates at IoU %.9g",
+             grt_cpu_isa_current(), i, nms.images, nms.boxes_per_image, nms.classes,
+             nms.iou_threshold);
+      }
+      guarded_free(actual[i], sizes[i]);
+    }
+    guarded_free(scratch, scratch_size);
+  }
+  for (size_t i = 0; i < OUTPUTS; ++i) free(expected[i]);
+  return total;
+}
+
+// Scenes. Each gives box `i` of `count`, and is called for one after another.
+
+typedef struct {
+  double x, y, width, height;  // From the lesser corner.
+} rectangle;
+
+typedef rectangle (*scene)(size_t i, size_t count);
+
+static rectangle jittered(rectangle r, double amount) {
+  return (rectangle){
+      r.x + r.width * uniform(-amount, amount), r.y + r.height * uniform(-amount, amount),
+      r.width * exp(uniform(-amount, amount)), r.height * exp(uniform(-amount, amount))};
+}
+
+static rectangle sparse(size_t i, size_t count) {
+  (void)i;
+  const double extent = 30 * sqrt((double)count);
+  return (rectangle){uniform(-extent, extent), uniform(-extent, extent), uniform(10, 90),
+                     uniform(10, 90)};
+}
+
+static rectangle clusters(size_t i, size_t count) {
+  static rectangle object;
+  if (i % 10 == 0) object = sparse(i, count / 5 + 1);
+  return jittered(object, 0.2);
+}
+
+static rectangle identical(size_t i, size_t count) {
+  (void)i, (void)count;
+  return (rectangle){3, 4, 50, 60};
+}
+
+// At an IoU of 0.5, each overlaps only its neighbours.
+static rectangle staircase(size_t i, size_t count) {
+  (void)count;
+  return (rectangle){12.0 * (double)i, 12.0 * (double)i, 100, 100};
+}
+
+// Long and thin, all in one cell, and none touches another.
+static rectangle crowded(size_t i, size_t count) {
+  return (rectangle){0, (double)i, 4.0 * (double)count, 0.5};
+}
+
+static rectangle mixed_scales(size_t i, size_t count) {
+  static rectangle object;
+  const double scale = exp2(uniform(-12, 12));
+  if (i % 4 == 0) {
+    object = sparse(i, count / 50 + 1);
+    object = (rectangle){object.x * scale, object.y * scale, object.width * scale,
+                         object.height * scale};
+  }
+  return jittered(object, 0.5);
+}
+
+static rectangle slivers(size_t i, size_t count) {
+  static rectangle object;
+  if (i % 4 == 0) {
+    object = sparse(i, count);
+    *(random_below(2) ? &object.width : &object.height) *= exp2(uniform(-12, 8));
+  }
+  return jittered(object, 0.3);
+}
+
+// So far out that a side is a few floats long, or rounds to nothing.
+static rectangle far_offsets(size_t i, size_t count) {
+  rectangle r = clusters(i, count);
+  r.x += i / 10 % 2 ? 2e8 : -3e7;
+  r.y -= i / 10 % 3 ? 1e8 : 0;
+  return r;
+}
+
+// Areas around both ends of float32's range, where products underflow and sums overflow.
+static rectangle extreme_areas(size_t i, size_t count) {
+  static const int exponents[][2] = {{-80, -80}, {-75, -75}, {-68, -68},  {-64, -63},
+                                     {58, 58},   {57, 59},   {-145, 100}, {115, -120}};
+  const int *scale = exponents[i / 10 % COUNT_OF(exponents)];
+  const rectangle r = clusters(i, count / COUNT_OF(exponents));
+  return (rectangle){ldexp(r.x, scale[0]), ldexp(r.y, scale[1]), ldexp(r.width, scale[0]),
+                     ldexp(r.height, scale[1])};
+}
+
+static rectangle degenerate(size_t i, size_t count) {
+  static const double odd[] = {0, -20, NAN, INFINITY, -INFINITY, FLT_MAX, -FLT_MAX};
+  rectangle r = clusters(i, count);
+  double *const fields[] = {&r.x, &r.y, &r.width, &r.height};
+  while (random_below(4) == 0) *fields[random_below(4)] = odd[random_below(COUNT_OF(odd))];
+  return r;
+}
+
+static double pair_iou;
+
+// Pairs whose IoU is within a few floats of `pair_iou`. One is inside the other and flush with its
+// end, which puts their centres and sizes as far apart as pruning must allow.
+static rectangle borderline_pairs(size_t i, size_t count) {
+  static rectangle outer;
+  if (i % 2 == 0) {
+    outer = sparse(i, count);
+    const double scale = exp2((double)random_below(40));
+    const rectangle r = {outer.x * scale / 16, outer.y * scale / 16, outer.width * scale,
+                         outer.height * scale};
+    return outer = r;
+  }
+  rectangle r = outer;
+  const bool along_x = random_below(2);
+  double *start = along_x ? &r.x : &r.y, *side = along_x ? &r.width : &r.height;
+  const double part = *side * pair_iou * (1 + uniform(-1, 2) * exp2(uniform(-24, -16)));
+  if (random_below(2)) *start += *side - part;
+  *side = part;
+  return r;
+}
+
+static const scene scenes[] = {clusters,     sparse,  identical,   staircase,     crowded,
+                               mixed_scales, slivers, far_offsets, extreme_areas, degenerate};
+
+typedef enum { ANY_SCORES, EQUAL_SCORES, FALLING_SCORES, ODD_SCORES, SCORE_PATTERNS } score_pattern;
+
+static double sample_score(score_pattern pattern, size_t i) {
+  static const double odd[] = {NAN,  -NAN,         INFINITY, -INFINITY, 0.0,  -0.0,
+                               0.25, 0.25 + 1e-12, -1,       1e-7,      1e-42};
+  switch (pattern) {
+    case EQUAL_SCORES:
+      return 0.5;
+    case FALLING_SCORES:
+      return 1 / (1 + (double)i);
+    case ODD_SCORES:
+      return odd[random_below(COUNT_OF(odd))];
+    default:
+      return uniform(0, 1);
+  }
+}
+
+static grt_nms_problem one_image(size_t boxes, float iou_threshold) {
+  return (grt_nms_problem){.images = 1,
+                           .boxes_per_image = boxes,
+                           .classes = 1,
+                           .box_type = float_types[1],
+                           .images_per_box_set = 1,
+                           .score_type = float_types[1],
+                           .iou_threshold = iou_threshold,
+                           .top_k = boxes,
+                           .max_output = boxes};
+}
+
+static void store_rectangle(const grt_nms_problem *nms, void *boxes, size_t i, rectangle r) {
+  const double corners[] = {r.x, r.y, r.x + r.width, r.y + r.height};
+  const double centred[] = {r.x + r.width / 2, r.y + r.height / 2, r.width, r.height};
+  const size_t swaps = nms->box_format == GRT_BOX_ANY_CORNERS ? random_below(4) : 0;
+  for (size_t side = 0; side < 4; ++side) {
+    const double corner = corners[swaps >> side % 2 & 1 ? side ^ 2 : side];
+    store_value(boxes, nms->box_type, 4 * i + side,
+                nms->box_format == GRT_BOX_CENTER ? centred[side] : corner);
+  }
+}
+
+// Gives `nms` its inputs, with groups if it has a size for them, and checks it.
+static size_t check_scene(grt_nms_problem nms, scene make_box, score_pattern pattern, int threads) {
+  const size_t count = nms.boxes_per_image, all = nms.images * count;
+  void *boxes = input_new(all / nms.images_per_box_set * 4 * (size_t)nms.box_type.size);
+  void *scores = input_new(all * nms.classes * (size_t)nms.score_type.size);
+  void *groups = input_new(all * (size_t)nms.group_size);
+  for (size_t i = 0; i < all / nms.images_per_box_set; ++i) {
+    store_rectangle(&nms, boxes, i, make_box(i % count, count));
+  }
+  for (size_t i = 0; i < all * nms.classes; ++i) {
+    store_value(scores, nms.score_type, i, sample_score(pattern, i));
+  }
+  const size_t group_count = random_below(4) ? 2 : count;
+  for (size_t i = 0; i < all && nms.group_size; ++i) {  // Some differ only in their top bit.
+    const uint64_t top = (uint64_t)random_below(2) << (8 * nms.group_size - 1);
+    grt_store_bits(groups, nms.group_size, i, top | random_below(group_count));
+  }
+  nms.boxes = boxes, nms.scores = scores, nms.groups = nms.group_size ? groups : NULL;
+  const size_t kept = check_nms(nms, threads);
+  free(boxes), free(scores), free(groups);
+  return kept;
+}
+
+// Enough for a grid to be made, and to grow.
+enum { MANY = 2500 };
+
+static void handles_every_small_count(void) {
+  for (size_t n = 1; n <= 200; ++n) check_scene(one_image(n, 0.5F), clusters, ANY_SCORES, 1);
+}
+
+static void handles_every_scene_at_every_threshold(void) {
+  static const float thresholds[] = {0,    1e-42F, 1e-6F, 0.008F,      0.1F,
+                                     0.3F, 0.5F,   0.7F,  0.99999994F, 1};
+  for (size_t i = 0; i < COUNT_OF(scenes); ++i) {
+    for (size_t t = 0; t < COUNT_OF(thresholds); ++t) {
+      check_scene(one_image(MANY, thresholds[t]), scenes[i], ANY_SCORES, 1);
+    }
+  }
+}
+
+static void keeps_the_known_number_in_the_worst_cases(void) {
+  CHECK_EQ(check_scene(one_image(MANY, 0.5F), identical, EQUAL_SCORES, 1), 1);
+  CHECK_EQ(check_scene(one_image(MANY, 0.5F), staircase, FALLING_SCORES, 1), MANY / 2);
+  CHECK_EQ(check_scene(one_image(MANY, 0.5F), staircase, EQUAL_SCORES, 1), MANY / 2);
+  CHECK_EQ(check_scene(one_image(MANY, 0.5F), crowded, ANY_SCORES, 1), MANY);
+}
+
+static void handles_a_large_scene(void) {
+  const size_t kept = check_scene(one_image(20000, 0.5F), clusters, ANY_SCORES, 1);
+  CHECK(kept > 2000 && kept < 10000);
+}
+
+static void decides_pairs_at_the_threshold(void) {
+  static const float thresholds[] = {0.01F, 0.1F, 0.25F, 0.3F, 0.45F, 0.5F, 0.65F, 0.9F, 0.999F};
+  for (size_t t = 0; t < COUNT_OF(thresholds); ++t) {
+    pair_iou = thresholds[t];
+    const size_t kept =
+        check_scene(one_image(4000, thresholds[t]), borderline_pairs, ANY_SCORES, 1);
+    CHECK(kept > 100 && kept < 3900);
+  }
+}
+
+static void suppresses_only_above_the_threshold(void) {
+  static const float boxes[] = {0, 0, 10, 1, 0, 0, 3, 1}, scores[] = {2, 1};
+  grt_nms_problem nms = one_image(2, 0.3F);
+  nms.boxes = boxes, nms.scores = scores;
+  CHECK_EQ(check_nms(nms, 1), 2);
+  nms.iou_threshold = nextafterf(0.3F, 0);
+  CHECK_EQ(check_nms(nms, 1), 1);
+}
+
+static void filters_scores_of_every_type(void) {
+  static const double thresholds[] = {-INFINITY,    -1e300, -1,       -0.0, 0,
+                                      1e-300,       1e-42,  1e-7,     0.25, 0.25 + 1e-13,
+                                      0.25 - 1e-13, 1e300,  INFINITY, NAN};
+  for (size_t type = 0; type < COUNT_OF(float_types); ++type) {
+    grt_nms_problem nms = one_image(150, 0.5F);
+    nms.score_type = float_types[type];
+    CHECK_EQ(check_scene(nms, crowded, ODD_SCORES, 1), 150);
+    nms.has_score_threshold = true;
+    for (size_t t = 0; t < COUNT_OF(thresholds); ++t) {
+      nms.score_threshold = thresholds[t];
+      check_scene(nms, crowded, ODD_SCORES, 1);
+    }
+  }
+}
+
+// One box fills the first 9,000 ranks, so a small output needs ranking to start again and again.
+static rectangle late_variety(size_t i, size_t count) {
+  return i < 9000 ? identical(i, count) : crowded(i, count);
+}
+
+static void ranks_as_many_as_the_output_needs(void) {
+  grt_nms_problem nms = one_image(30000, 0.5F);
+  nms.max_output = 10;
+  CHECK_EQ(check_scene(nms, late_variety, FALLING_SCORES, 1), 10);
+  CHECK_EQ(check_scene(nms, identical, ANY_SCORES, 1), 1);
+  nms.top_k = 9004;
+  CHECK_EQ(check_scene(nms, late_variety, EQUAL_SCORES, 1), 5);
+}
+
+static grt_nms_problem random_problem(size_t max_boxes) {
+  grt_nms_problem nms = one_image(1 + random_below(max_boxes), (float)uniform(0, 1));
+  nms.images_per_box_set = 1 + random_below(2);
+  nms.images = nms.images_per_box_set * (1 + random_below(2));
+  nms.classes = 1 + random_below(4);
+  nms.box_type = float_types[random_below(3)];
+  nms.box_format = (grt_box_format)random_below(3);
+  nms.score_type = float_types[random_below(3)];
+  nms.has_score_threshold = random_below(2);
+  nms.score_threshold = uniform(-0.2, 0.6);
+  nms.ignore_classes = random_below(3) == 0;
+  nms.group_size = random_below(2) ? 1 << random_below(4) : 0;
+  const size_t candidates = nms.boxes_per_image * nms.classes;
+  nms.top_k = random_below(2) ? candidates : 1 + random_below(candidates);
+  nms.max_output = 1 + random_below(random_below(3) ? 2 * candidates : 40);
+  return nms;
+}
+
+static void handles_every_option_together(void) {
+  for (int i = 0; i < 400; ++i) {
+    const grt_nms_problem nms = random_problem(i % 8 ? 200 : 1500);
+    const scene make_box = scenes[random_below(COUNT_OF(scenes))];
+    check_scene(nms, make_box, (score_pattern)random_below(SCORE_PATTERNS), 3);
+  }
+}
+
+static void keeps_classes_and_groups_apart_in_the_grid(void) {
+  grt_nms_problem nms = one_image(60, 0.5F);
+  nms.classes = 80;
+  nms.top_k = nms.max_output = nms.boxes_per_image * nms.classes;
+  CHECK_EQ(check_scene(nms, identical, ANY_SCORES, 1), 80);
+  check_scene(nms, clusters, ANY_SCORES, 1);
+  for (nms = one_image(MANY, 0.5F), nms.group_size = 1; nms.group_size <= 8; nms.group_size *= 2) {
+    check_scene(nms, clusters, ANY_SCORES, 1);
+  }
+}
+
+static void shares_images_among_threads(void) {
+  grt_nms_problem nms = one_image(20, 0.5F);
+  nms.images = 7;
+  check_scene(nms, clusters, ANY_SCORES, 4);
+  CHECK_EQ(tasks_run, 0);
+  nms = one_image(MANY, 0.5F);
+  nms.images = 7;
+  check_scene(nms, clusters, ANY_SCORES, 4);
+  CHECK_EQ(tasks_run, 4);
+}
+
+static void needs_scratch_that_is_linear(void) {
+  for (size_t n = 1000; n <= 1000000000; n *= 10) {
+    grt_nms_problem nms = one_image(n, 0.5F);
+    CHECK(grt_cpu_nms_scratch(&nms, 16) < 300 * n);
+    nms.max_output = 100;
+    CHECK(grt_cpu_nms_scratch(&nms, 16) < 20 * n);
+  }
+}
+
+int main(void) {
+  RUN(handles_every_small_count);
+  RUN(handles_every_scene_at_every_threshold);
+  RUN(keeps_the_known_number_in_the_worst_cases);
+  RUN(handles_a_large_scene);
+  RUN(decides_pairs_at_the_threshold);
+  RUN(suppresses_only_above_the_threshold);
+  RUN(filters_scores_of_every_type);
+  RUN(ranks_as_many_as_the_output_needs);
+  RUN(handles_every_option_together);
+  RUN(keeps_classes_and_groups_apart_in_the_grid);
+  RUN(shares_images_among_threads);
+  RUN(needs_scratch_that_is_linear);
+  return check_exit_status();
+}
