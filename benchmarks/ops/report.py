@@ -89,9 +89,10 @@ def plot(runs: list[Run], path: Path) -> None:
         for axes, run, rows in zip(grid[:, 0], runs, panels):
             places = range(len(rows))
             colors = [COLORS[row["operator"]] for row in rows]
-            bars = axes.barh(places, [speed_up(row) - 1 for row in rows], left=1, color=colors)
-            labels = [f"{number(speed_up(row))}x  ({duration(row['seconds'])})" for row in rows]
-            axes.bar_label(bars, labels, padding=3, fontsize=8)
+            axes.barh(places, [speed_up(row) - 1 for row in rows], left=1, color=colors)
+            for place, row in enumerate(rows):
+                label = f"{number(speed_up(row))}x  ({duration(row['seconds'])})"
+                axes.text(max(speed_up(row), 1) * 1.06, place, label, va="center", size=8)
             axes.set_yticks(places, [f"{row['operator']}, {row['size']}" for row in rows])
             axes.set(xscale="log", xlim=(min(ratios) / 1.2, max(ratios) * 8))
             axes.set_ylim(len(rows) - 0.4, -0.6)

@@ -51,7 +51,7 @@ def _torch_describer(torch: Any) -> _Describer:
     new_empty = torch.Tensor.new_empty
 
     def empty(like: Any, shape: tuple[int, ...], dtype: str) -> tuple[Any, int]:
-        tensor = new_empty(like, shape, dtype=dtypes[dtype])
+        tensor = new_empty(like, *shape, dtype=dtypes[dtype])  # a tuple is slower
         return tensor, tensor.data_ptr()
 
     def public_stream(gpu: int) -> Any:
