@@ -18,7 +18,7 @@ def torchvision_nms(boxes, scores, iou):
 
 
 def torchvision_per_class(boxes, scores, labels, iou):
-    """Class by class, since its batched_nms shifts the coordinates, which changes their rounding."""
+    """Class by class: its batched_nms shifts the coordinates, which changes their rounding."""
     members = [np.flatnonzero(labels == label) for label in np.unique(labels)]
     kept = np.sort(np.hstack([m[torchvision_nms(boxes[m], scores[m], iou)] for m in members]))
     return kept[np.argsort(-scores[kept], kind="stable")]
