@@ -9,9 +9,6 @@
 #include "device/cuda_mailbox.h"
 #include "ops/kernel_call.h"
 
-#pragma weak grt_cpu_nms
-#pragma weak grt_cpu_nms_scratch
-
 static grt_status wrong_shape(const grt_view *view, const char *name, const char *expected) {
   return grt_fail(GRT_BAD_ARGUMENT, "%s: expected shape %s, got %s", name, expected,
                   grt_shape_text(view).chars);
