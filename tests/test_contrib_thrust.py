@@ -50,8 +50,8 @@ def check_sort(caller, shape, dtype, ascending, index_type="int32", workspace=""
     check(caller, f"sort T T T {ascending} {workspace}", make_case)
 
 
-# One tile, merged tiles, and then the radix sort with one row and with several.
-SHAPE_PER_METHOD = [(3, 300), (3, 5000), (540000,), (2, 400000)]
+# Ranking, tiles, merged tiles, and then the radix sort with one row and with several.
+SHAPE_PER_METHOD = [(3, 300), (30, 300), (3, 5000), (600000,), (2, 400000)]
 
 
 @real_gpu
@@ -69,15 +69,16 @@ def test_sort_every_index_type_with_a_workspace(caller, index_type):
         check_sort(caller, shape, "float32", False, index_type, workspace="T")
 
 
-# A thread sorts 8 elements, a warp 256 and a block 2048. Each merge joins up to 6 runs, until the
-# radix sort is quicker.
+# Ranking takes up to 512 pieces of 16 elements, of rows up to 4096. Beyond, a thread sorts 8
+# elements, a warp 256 and a block 2048. A merge joins up to 6 runs, until radix sorting is quicker.
 @real_gpu
 @pytest.mark.parametrize(
     "shape",
     [
-        *[(0, 5), (5, 0), (1,), (3000, 1), (3000, 2), (999, 3), (2, 3, 8), (5000, 9), (1100, 256)],
-        *[(5, 257), (3, 1024), (3, 1025), (2048,), (2049,), (2, 6 * 2048), (2, 6 * 2048 + 1)],
-        *[(36 * 2048,), (36 * 2048 + 1,), (538000,), (539000,)],
+        *[(0, 5), (5, 0), (1,), (2, 3, 17), (1025,), (2, 4096), (4097,), (512, 16), (513, 16)],
+        *[(3000, 1), (3000, 2), (999, 3), (999, 8), (5000, 9), (1100, 256), (40, 257), (9, 1025)],
+        *[(5, 2048), (5, 2049), (2, 6 * 2048), (2, 6 * 2048 + 1), (36 * 2048 + 1,)],
+        *[(480000,), (600000,)],
     ],
     ids=str,
 )
@@ -100,7 +101,7 @@ def test_sort_all_the_scores_of_a_large_detector(caller):
 @both_directions
 @pytest.mark.parametrize("dtype", ["float32", "float64", "int32"])
 @pytest.mark.parametrize(
-    "shape", [(1, 100), (7, 100), (7, 2500), (1, 540000), (7, 140000)], ids=str
+    "shape", [(7, 100), (7, 1500), (7, 2500), (1, 600000), (7, 140000)], ids=str
 )
 def test_sort_nms_reads_its_counts_at_each_run(caller, shape, dtype, ascending):
     rows, length = shape
@@ -137,7 +138,7 @@ def test_sort_by_key_every_dtype(caller, key_type, value_type, for_scatter):
 
 
 @real_gpu
-@pytest.mark.parametrize("length", [0, 1, 2048, 2049, 540000])
+@pytest.mark.parametrize("length", [0, 1, 4096, 4097, 600000])
 def test_sort_by_key_lengths(caller, length):
     check_sort_by_key(caller, length, "int32", "float32", True)
 

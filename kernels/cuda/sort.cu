@@ -1,5 +1,7 @@
 // Sorting and top-k on the GPU: chooses a method by the shape alone.
 
+#include <algorithm>
+
 #include "kernels/cuda/sort_rows.cuh"
 
 namespace grt {
@@ -7,36 +9,46 @@ namespace {
 
 constexpr unsigned kThreads = 256;
 
-// Below this many elements in all, merging only the wanted ranks is quicker than selecting them.
-constexpr size_t kMinSelectedElements = 1 << 19;
+// Rough times in picoseconds, fitted to an H200's on rows of 2^11 to 2^24 elements. What they
+// estimate only chooses among methods that give the same answer.
+constexpr size_t kTileTime = 18;                 // For an item.
+constexpr size_t kMergeLevelTime = 16;           // For an item, at each doubling of its run.
+constexpr size_t kRadixPassTime = 8;             // For an element, in each pass.
+constexpr size_t kRadixLaunchTime = 11'000'000;  // For a pass.
+constexpr size_t kSelectTime = 8;                // For an element.
+constexpr size_t kSelectRowTime = 500;  // For an element of the row, while one block reads it all.
+constexpr size_t kSelectLaunchTime = 25'000'000;  // For the passes of many blocks instead.
+
 constexpr size_t kMinSelectedRatio = 4;  // Of a row's length to the ranks that are wanted.
 
-// Rough times in picoseconds, fitted to an H200's on rows of 2 to 2^24 elements.
-constexpr size_t kTileTime = 18;                 // For an item,
-constexpr size_t kMergeLevelTime = 14;           // and for each doubling of the tile's length.
-constexpr size_t kRadixPassTime = 10;            // For an element, in each pass of eight bits,
-constexpr size_t kRadixLaunchTime = 14'000'000;  // and for the pass itself.
-constexpr size_t kSelectTime = 6;                // For an element.
-
 size_t merge_time(const Rows &rows, size_t length) {
-  const size_t item_time = kTileTime + kMergeLevelTime * bits_to_count(ceil_div(length, kSortTile));
-  return rows.count * length * item_time * (rows.has_wide_keys() ? 2 : 1);
+  const size_t levels = bits_to_count(ceil_div(length, kSortTile));
+  const size_t merging = kMergeLevelTime * levels * std::min(rows.kept, kSortTile) / kSortTile;
+  const size_t time = rows.count * length * (kTileTime + merging);
+  return rows.has_wide_keys() ? time * 3 / 2 : time;
 }
 
+// A pass sorts by a byte of the key or of the row's number. Loading and storing count as one more.
 size_t radix_time(const Rows &rows) {
-  const size_t passes = rows.sort.type.size + ceil_div(bits_to_count(rows.count), 8);
+  const size_t passes = rows.sort.type.size + ceil_div(bits_to_count(rows.count), 8) + 1;
   return passes * (kRadixLaunchTime + rows.elements() * kRadixPassTime);
+}
+
+size_t select_time(const Rows &rows) {
+  return std::min(rows.length * kSelectRowTime, kSelectLaunchTime) + rows.elements() * kSelectTime +
+         merge_time(rows, rows.kept);
 }
 
 using Method = cudaError_t (*)(const Rows &, Arena &, cudaStream_t);
 
 Method choose_method(const Rows &rows) {
+  if (suits_rank_sort(rows)) return rank_sort;
   if (rows.length <= kSortTile) return merge_sort;
-  if (rows.elements() >= kMinSelectedElements && rows.length / rows.kept >= kMinSelectedRatio &&
-      rows.elements() * kSelectTime + merge_time(rows, rows.kept) < radix_time(rows)) {
+  const size_t merge = merge_time(rows, rows.length), radix = radix_time(rows);
+  if (rows.length / rows.kept >= kMinSelectedRatio && select_time(rows) < std::min(merge, radix)) {
     return select_and_sort;
   }
-  if (merge_time(rows, rows.length) < radix_time(rows)) return merge_sort;
+  if (merge < radix) return merge_sort;
   return radix_sort;
 }
 

@@ -111,15 +111,28 @@ struct Candidates {
   uint32_t capacity;
 };
 
+// All threads of the warp must call it.
+__device__ inline uint32_t warp_inclusive_sum(uint32_t value) {
+#pragma unroll
+  for (int distance = 1; distance < 32; distance *= 2) {
+    const uint32_t other = __shfl_up_sync(~0u, value, distance);
+    if (threadIdx.x % 32 >= distance) value += other;
+  }
+  return value;
+}
+
 // The longest row that one block sorts.
 constexpr uint32_t kSortTile = 2048;
 
 // The methods. Each carves its scratch from `arena` and, unless that only measures, queues the
 // work.
 
+cudaError_t rank_sort(const Rows &rows, Arena &arena, cudaStream_t stream);
 cudaError_t merge_sort(const Rows &rows, Arena &arena, cudaStream_t stream);
 cudaError_t radix_sort(const Rows &rows, Arena &arena, cudaStream_t stream);
 cudaError_t select_and_sort(const Rows &rows, Arena &arena, cudaStream_t stream);
+
+bool suits_rank_sort(const Rows &rows);
 
 // Sorts `candidates` in place of the rows. With null `items`, they are the rows themselves.
 template <typename Key>

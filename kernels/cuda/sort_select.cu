@@ -57,15 +57,6 @@ struct SharedRow {
   uint32_t arrivals;
 };
 
-__device__ uint32_t warp_inclusive_sum(uint32_t value) {
-#pragma unroll
-  for (int distance = 1; distance < 32; distance *= 2) {
-    const uint32_t other = __shfl_up_sync(~0u, value, distance);
-    if (threadIdx.x % 32 >= distance) value += other;
-  }
-  return value;
-}
-
 // One block's part in the search of a row: every `parts`-th batch of it.
 template <typename Key>
 class Selector {

@@ -11,10 +11,11 @@ pytestmark = pytest.mark.real_gpu
 
 # The shape, and k along its axis 1. Each shape takes its method whatever the type.
 METHODS = {
-    "tiles": ((70, 100), 7),
+    "rank": ((3, 700), 400),
+    "tiles": ((90, 100), 7),
     "merge": ((2, 13000), 400),
-    "select by a block": ((9, 60000), 400),
-    "select by many blocks": ((2, 270000), 400),
+    "select by a block": ((40, 16000), 400),
+    "select by many blocks": ((2, 600000), 400),
     "radix": ((2, 400000), 200000),
 }
 each_method = pytest.mark.parametrize(("shape", "k"), METHODS.values(), ids=list(METHODS))
@@ -64,12 +65,10 @@ def test_rows_of_different_patterns(shape, k, dtype):
         check_topk(np.stack([patterns[(first + i) % len(patterns)] for i in range(rows)]), [k])
 
 
-# Selection starts at 2**19 elements and at rows of 2049. Blocks share rows of more than 65536, if
-# there are at most 256. Its candidates fill a tile or several, up to a quarter of the row.
+# Selection starts at rows of 2049. Blocks share rows of more than 65536, if there are at most 256.
+# Its candidates fill part of a tile, one or several, up to a quarter of the row.
 @pytest.mark.parametrize(
-    "shape",
-    [(256, 2048), (255, 2049), (256, 2049), (8, 65536), (8, 65537), (1, 2**19 - 1), (1, 2**19)],
-    ids=str,
+    "shape", [(256, 2048), (256, 2049), (2, 30000), (24, 65536), (24, 65537), (1, 1290240)], ids=str
 )
 @pytest.mark.parametrize("dtype", ["float32", "int64"])
 def test_every_size_of_k(shape, dtype):
@@ -84,7 +83,9 @@ def test_many_long_rows(rows):
 
 
 @pytest.mark.parametrize(
-    "shape", [(1000000, 3), (1, 2, 100000), (7, 5, 3), (3, 33, 1001), (2, 2049, 5)], ids=str
+    "shape",
+    [(1000000, 3), (1, 2, 100000), (7, 5, 3), (70, 5, 30), (3, 33, 1001), (2, 2049, 5)],
+    ids=str,
 )
 def test_short_rows(shape):
     check_topk(awkward(shape, "float32"), [1, shape[1] - 1, shape[1]])
