@@ -47,34 +47,35 @@ __device__ void suppress_image(const Image &image, const Scratch &scratch, Tiles
   scratch.kept.clear(slots);
   team.sync();
 
-  uint32_t kept = 0;
-  for (uint32_t rank = 0, batch_size = kThreads; rank < count && kept < most;) {
+  uint32_t kept = 0, rank = 0, batch_size = kThreads;
+  const auto ends_with = [&](uint32_t total) { return total == most || rank == count; };
+  do {
     const Batch batch = {&scratch.ranking.ranked[rank], min(batch_size, count - rank)};
     if (kept > 0) scratch.sieve.run(team, image, tiles, batch, scratch.kept, kept, slots);
     const Window window = fill_window(image, tiles, batch);
+    rank += window.consumed;
     scratch.conflicts.find(tiles, window, image.problem.iou_threshold);
     team.sync();
 
     if (Team::leads()) {
       uint32_t place;
-      const uint32_t added = scratch.conflicts.settle(window, &place);
-      if (place < most - kept) {
-        image.store(kept + place, window.candidate);
-        scratch.kept.add(kept + place, tiles.items[warp()][lane()], slots);
-      }
+      const uint32_t total = min(kept + scratch.conflicts.settle(window, &place), most);
       if (threadIdx.x == 0) {
-        team.counters.kept = min(kept + added, most);
+        if (ends_with(total)) image.store_count(total);  // At once, since the host may be waiting.
+        team.counters.kept = total;
         team.counters.undecided = 0;
+      }
+      if (place < total - kept) {
+        image.store(kept + place, window.candidate);
+        if (!ends_with(total)) scratch.kept.add(kept + place, tiles.items[warp()][lane()], slots);
       }
     }
     team.sync();
 
-    const uint32_t added = team.counters.kept - kept;
-    kept += added;
-    rank += window.consumed;
-    batch_size = next_batch_size(window.consumed, added);
-  }
-  image.finish(kept);
+    batch_size = next_batch_size(window.consumed, team.counters.kept - kept);
+    kept = team.counters.kept;
+  } while (!ends_with(kept));
+  image.pad(kept);
 }
 
 __global__ void __launch_bounds__(kThreads, 1) suppress(grt_nms_problem problem, Scratch scratch) {

@@ -19,8 +19,20 @@ struct alignas(16) Key {
   uint64_t score;
   uint32_t candidate;
 
-  __device__ bool operator<(const Key &other) const {
-    return (score < other.score) | ((score == other.score) & (candidate < other.candidate));
+  // 1 if this key comes first, else 0. It is the borrow of a 96-bit subtraction, which takes half
+  // the instructions of the comparison written out.
+  __device__ uint32_t precedes(const Key &other) const {
+    uint32_t borrow;
+    asm("{ .reg .u32 low, high, other_low, other_high, unused;"
+        "  mov.b64 {low, high}, %1;"
+        "  mov.b64 {other_low, other_high}, %2;"
+        "  sub.cc.u32 unused, %3, %4;"
+        "  subc.cc.u32 unused, low, other_low;"
+        "  subc.cc.u32 unused, high, other_high;"
+        "  subc.u32 %0, 0, 0; }"
+        : "=r"(borrow)
+        : "l"(score), "l"(other.score), "r"(candidate), "r"(other.candidate));
+    return -borrow;
   }
 };
 
@@ -40,8 +52,8 @@ struct alignas(16) Item {
   }
 
   // Whether keeping either suppresses the other. Neither is inert.
-  __device__ bool conflicts(const Item &other, float threshold) const {
-    return group == other.group && label == other.label &&
+  __device__ bool conflicts(Item other, float threshold) const {
+    return ((group == other.group) & (label == other.label)) &&
            grt_boxes_overlap(box, other.box, threshold);
   }
 
@@ -53,8 +65,9 @@ struct alignas(16) Item {
     for (uint32_t i = 0; i < kTile; ++i) {
       if (meets(tile[i])) bits |= 1u << i;
     }
-    for (uint32_t rest = bits; rest; rest &= rest - 1) {
-      const uint32_t i = __ffs(rest) - 1;
+    for (uint32_t rest = bits; rest;) {
+      const uint32_t i = kTile - 1 - __clz(rest);
+      rest ^= 1u << i;
       if (!conflicts(tile[i], threshold)) bits ^= 1u << i;
     }
     return bits;
@@ -126,9 +139,12 @@ class Image {
     }
   }
 
-  // Writes the count and the padding. For the whole team.
-  __device__ void finish(uint32_t kept) const {
-    if (problem.kept_counts && Team::thread() == 0) problem.kept_counts[number_] = kept;
+  __device__ void store_count(uint32_t kept) const {
+    if (problem.kept_counts) problem.kept_counts[number_] = kept;
+  }
+
+  // For the whole team.
+  __device__ void pad(uint32_t kept) const {
     for (size_t place = kept + Team::thread(); place < problem.max_output;
          place += Team::threads()) {
       store(place, kNone);

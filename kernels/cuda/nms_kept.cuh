@@ -15,8 +15,9 @@ namespace nms {
 
 // Up to so many kept boxes, testing them all is quicker than following the index's lists.
 constexpr uint32_t kMaxUnindexed = 2048;
-// The threads that share a search, each taking a corner of every 2 x 2 cells.
-constexpr uint32_t kSearchers = 4;
+// The threads that share a search. Each takes one in so many levels, and in 2 x 2 cells.
+constexpr int kLevelStride = 4;
+constexpr uint32_t kSearchers = kLevelStride * 2 * 2;
 
 // Of several searchers' verdicts, the greatest holds.
 enum Verdict : uint32_t { kClear, kUndecided, kSuppressed };
@@ -56,7 +57,7 @@ class Kept {
 
   // One searcher's part of the search for a kept item that conflicts with `item`. It gives up after
   // `steps` cells and items, as it must in a crowd, or when a low threshold puts much within reach.
-  __device__ Verdict search(const Item &item, float threshold, uint32_t slots, uint32_t searcher,
+  __device__ Verdict search(const Item &item, float threshold, uint32_t slots, int searcher,
                             int steps) const {
     if (item.is_inert()) return kClear;
     // Rounding moves an IoU, and the bounds below, by far less than this margin, unless the area is
@@ -70,14 +71,14 @@ class Kept {
     const int lowest = max(known.lowest, ilogbf(side * fmaxf(ratio, 0)));
     const int highest = min(known.highest, ilogbf(side * growth));
 
-    for (int level = lowest; level <= highest; ++level) {
+    for (int level = lowest + searcher / 4; level <= highest; level += kLevelStride) {
       const float limit = ldexpf(2, level);
       const int64_t left = cell(box.x1 - reach * fminf(limit, width * growth), level);
       const int64_t top = cell(box.y1 - reach * fminf(limit, height * growth), level);
       const int right = cell(box.x1 + reach * width, level);
       const int bottom = cell(box.y1 + reach * height, level);
       if (left + searcher % 2 > right) continue;
-      for (int64_t y = top + searcher / 2; y <= bottom; y += 2) {
+      for (int64_t y = top + searcher / 2 % 2; y <= bottom; y += 2) {
         for (int64_t x = left + searcher % 2; x <= right; x += 2) {
           for (uint32_t next = heads_[slot_of(item, level, x, y, slots)];;) {
             if (--steps < 0) return kUndecided;

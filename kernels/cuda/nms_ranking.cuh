@@ -42,7 +42,7 @@ __device__ void rank_by_counting(Tiles &tiles, uint32_t count, uint32_t max_shar
       __syncwarp();
       ahead = load(base + sharers * kTile + lane());
 #pragma unroll 8
-      for (uint32_t j = 0; j < kTile; ++j) rank += Key(others[j]) < mine;
+      for (uint32_t j = 0; j < kTile; ++j) rank += Key(others[j]).precedes(mine);
       __syncwarp();
     }
     if (sharers > 1) {  // Then this is the only pass.
@@ -107,7 +107,7 @@ class Ranking {
   // About count^(2/3), which balances the comparisons within the sample and within buckets.
   __host__ __device__ static uint32_t sample_size(uint32_t count) {
     uint32_t size = 1;
-    for (uint32_t rest = count; rest >= 4; rest /= 8) size *= 4;
+    for (uint32_t rest = count; rest >= 6; rest /= 8) size *= 4;
     return size;
   }
 
@@ -175,7 +175,7 @@ class Ranking {
     for (uint32_t i = Team::thread(); i < count; i += Team::threads()) {
       const Key key = image.key(passing(image, i));
       // A four-way search, since the three reads of a step take no longer than one.
-      const auto follows = [&](uint32_t j) { return Key(splitters_[j]) < key; };
+      const auto follows = [&](uint32_t j) { return Key(splitters_[j]).precedes(key); };
       uint32_t bucket = 0;
       for (uint32_t step = samples / 4; step > 0; step /= 4) {
         const uint32_t j = bucket + step - 1;

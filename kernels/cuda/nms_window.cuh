@@ -66,37 +66,40 @@ class Conflicts {
   }
 
   // For one block. Returns how many of the window are kept, and in `out_place` this thread's place
-  // among them, or kNone. Warps take turns, so that even a chain of conflicts takes only 32 steps.
+  // among them, or kNone. In each pass, every warp settles its tile given what the others kept in
+  // the pass before. That makes at least one more tile right, and most windows need only a few.
   __device__ uint32_t settle(Window window, uint32_t *out_place) const {
-    __shared__ uint32_t kept_lanes[kWarps];
-    constexpr uint32_t kAhead = 8;  // Words that are read while earlier ones are used.
-    const uint32_t rows = tiles_of(window.size);
-    bool alive = window.candidate != kNone;
-    const auto load = [&](uint32_t column) {
-      return alive && column <= warp() ? words_[(pairs_before(warp()) + column) * kTile + lane()]
-                                       : 0;
-    };
-    uint32_t ahead[kAhead];
+    // The lanes that each tile keeps, before and after a pass.
+    __shared__ __align__(16) uint32_t guesses[2][kWarps];
+    const bool present = window.candidate != kNone;
+    const uint32_t *const row = &words_[pairs_before(warp()) * kTile + lane()];
+    const uint32_t own = present ? row[warp() * kTile] : 0;
+    uint32_t earlier[kWarps];
 #pragma unroll
-    for (uint32_t i = 0; i < kAhead; ++i) ahead[i] = load(i);
+    for (uint32_t i = 0; i < kWarps; ++i) earlier[i] = present && i < warp() ? row[i * kTile] : 0;
 
-    for (uint32_t base = 0; base < rows; base += kAhead) {
-      uint32_t words[kAhead];
+    // The first guess keeps those that have no conflict at all.
+    uint32_t any = own;
 #pragma unroll
-      for (uint32_t i = 0; i < kAhead; ++i) words[i] = ahead[i], ahead[i] = load(base + kAhead + i);
+    for (uint32_t i = 0; i < kWarps; ++i) any |= earlier[i];
+    uint32_t lanes = __ballot_sync(kAllLanes, present && !any);
+    uint32_t side = 0;
+    for (bool changed = true;; side ^= 1) {
+      if (lane() == 0) guesses[side][warp()] = lanes;
+      if (!__syncthreads_or(changed)) break;
+      uint32_t hits = 0;
 #pragma unroll
-      for (uint32_t i = 0; i < kAhead; ++i) {
-        if (warp() == base + i) {
-          const uint32_t lanes = settle_tile(alive, words[i]);
-          if (lane() == 0) kept_lanes[warp()] = lanes;
-        }
-        __syncthreads();
-        if (words[i] & kept_lanes[base + i]) alive = false;
+      for (uint32_t i = 0; i < kWarps; ++i) {
+        if (i % 8 == 0 && i >= warp()) break;
+        hits |= earlier[i] & guesses[side][i];
       }
+      const uint32_t before = lanes;
+      lanes = settle_tile(present && !hits, own);
+      changed = lanes != before;
     }
-    const Sums sums = sum_lanes(lane() < rows ? __popc(kept_lanes[lane()]) : 0);
+    const Sums sums = sum_lanes(__popc(guesses[side][lane()]));
     const uint32_t before = __shfl_sync(kAllLanes, sums.before, warp());
-    *out_place = alive ? before + __popc(kept_lanes[warp()] & lanes_below()) : kNone;
+    *out_place = lanes >> lane() & 1 ? before + __popc(lanes & lanes_below()) : kNone;
     return sums.total;
   }
 
@@ -107,12 +110,14 @@ class Conflicts {
   // Returns the lanes that are kept. A lane depends only on lower ones, so each step makes at least
   // one more of them right, and the only fixed point is the greedy answer.
   __device__ static uint32_t settle_tile(bool alive, uint32_t conflicts) {
-    uint32_t lanes = __ballot_sync(kAllLanes, alive), before;
-    do {
-      before = lanes;
-      lanes = __ballot_sync(kAllLanes, alive && !(conflicts & before));
-    } while (lanes != before);
-    return lanes;
+    const auto step = [&](uint32_t lanes) {
+      return __ballot_sync(kAllLanes, alive & !(conflicts & lanes));
+    };
+    for (uint32_t lanes = step(0);;) {
+      const uint32_t next = step(lanes);
+      lanes = step(next);
+      if (lanes == next) return lanes;
+    }
   }
 
   TeamArrays<uint32_t> words_;  // [pair of tiles, lane]
