@@ -70,6 +70,7 @@ def test_random_attributes(target, make, dtype, cases):
 
 @pytest.mark.parametrize("make", MAKERS)
 @pytest.mark.parametrize("length", [1024, 1025, 2049])
+@pytest.mark.sanitizer
 def test_lengths_around_a_tile(target, make, length):
     for seed in range(length, length + 2):
         check_seeded(target, make, seed, length)
