@@ -5,6 +5,9 @@
 // in rounds. A round sieves a batch against all that is kept (nms_sieve.cuh, nms_kept.cuh) and
 // settles the first 1,024 survivors among themselves (nms_window.cuh). So the number of rounds
 // follows the number kept and not the depth of any chain, and no table of all pairs is ever made.
+//
+// The limits in these files were chosen on an H200, on scenes like those of benchmarks/ops.
+// tests/ops/test_nms_gpu_methods.py repeats them, to reach both sides of each.
 
 #include <algorithm>
 

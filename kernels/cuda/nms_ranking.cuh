@@ -69,7 +69,7 @@ class Ranking {
     tile_ranges_.reserve(arena, teams, tiles_of(candidates));
   }
 
-  // Fills `ranked` and returns its length. The team must sync before reading it.
+  // Fills `ranked` up to top_k and returns that length. The team must sync before reading it.
   __device__ uint32_t run(Team &team, const Image &image, Tiles &tiles) const {
     const uint32_t count = filter(team, image);
     const uint32_t wanted = min(count, static_cast<uint32_t>(image.problem.top_k));
@@ -104,7 +104,7 @@ class Ranking {
   TeamArrays<uint32_t> ranked;  // Candidates, best first.
 
  private:
-  // About count^(2/3), which balances the comparisons within the sample and within buckets.
+  // A power of 4 near count^(2/3), which balances comparisons in the sample and in buckets.
   __host__ __device__ static uint32_t sample_size(uint32_t count) {
     uint32_t size = 1;
     for (uint32_t rest = count; rest >= 6; rest /= 8) size *= 4;

@@ -7,6 +7,7 @@
 namespace grt {
 namespace nms {
 
+// Every block reads the whole batch to fill its window.
 constexpr uint32_t kMaxBatch = 16384;
 
 // Consecutive ranks. A candidate is struck by writing kNone over it.

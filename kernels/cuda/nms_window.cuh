@@ -1,5 +1,5 @@
 // Greedy suppression within a window: the best candidates that the sieve left, one for each thread
-// of a block. The team finds all their conflicts, and then one block settles them in order.
+// of a block. The team finds all their conflicts, and then one block settles them.
 #ifndef GRT_KERNELS_CUDA_NMS_WINDOW_CUH
 #define GRT_KERNELS_CUDA_NMS_WINDOW_CUH
 
