@@ -132,6 +132,8 @@ cudaError_t merge_sort(const Rows &rows, Arena &arena, cudaStream_t stream);
 cudaError_t radix_sort(const Rows &rows, Arena &arena, cudaStream_t stream);
 cudaError_t select_and_sort(const Rows &rows, Arena &arena, cudaStream_t stream);
 
+// rank_sort takes only these. select_and_sort takes rows longer than a tile, of which a small part
+// is wanted, and the others take any.
 bool suits_rank_sort(const Rows &rows);
 
 // Sorts `candidates` in place of the rows. With null `items`, they are the rows themselves.

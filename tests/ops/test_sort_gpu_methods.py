@@ -89,3 +89,28 @@ def test_many_long_rows(rows):
 )
 def test_short_rows(shape):
     check_topk(awkward(shape, "float32"), [1, shape[1] - 1, shape[1]])
+
+
+@each_method
+def test_graphs_replay_side_by_side_on_new_data(shape, k):
+    torch = pytest.importorskip("torch")
+    if not torch.cuda.is_available():
+        pytest.skip("needs a PyTorch with CUDA")
+    captures = []
+    for _ in range(3):
+        graph, tensor = torch.cuda.CUDAGraph(), torch.zeros(shape, device="cuda")
+        with torch.cuda.graph(graph):
+            captures.append((graph, torch.cuda.Stream(), tensor, ops.topk(tensor, k)[1]))
+
+    arrays = [awkward(shape, "float32"), np.ones(shape, "float32"), awkward(shape, "float32", 1)]
+    orders = [stable_order(array, 1, False)[:, :k] for array in arrays]
+    for turn in range(3):
+        for i, (_, _, tensor, _) in enumerate(captures):
+            tensor.copy_(torch.tensor(arrays[i - turn]))
+        torch.cuda.synchronize()
+        for graph, stream, _, _ in captures * 10:
+            with torch.cuda.stream(stream):
+                graph.replay()
+        torch.cuda.synchronize()
+        for i, (_, _, _, indices) in enumerate(captures):
+            np.testing.assert_array_equal(indices.cpu().numpy(), orders[i - turn])
