@@ -63,16 +63,22 @@ def scaling(run: Run) -> list[str]:
     return [*notes, ""] if notes else []
 
 
-def markdown(run: Run) -> str:
-    table = [
-        ["Work", "graphrt", "Peers", "Times faster", "Goal"],
-        ["---", "--:", "---", "--:", "--:"],
-        *map(table_cells, run["rows"]),
-    ]
+def title(run: Run) -> str:
+    return f"{DEVICE_NAMES[run['device']]}: {run['hardware']}"
+
+
+def header(run: Run) -> str:
+    columns = "| Work | graphrt | Peers | Times faster | Goal |\n|---|--:|---|--:|--:|"
+    return f"### {title(run)}\n\n{columns}"
+
+
+def line(row: Row) -> str:
+    return f"| {' | '.join(table_cells(row))} |"
+
+
+def footer(run: Run) -> str:
     versions = ", ".join(f"{name} {version}" for name, version in run["versions"].items())
-    heading = f"### {DEVICE_NAMES[run['device']]}: {run['hardware']}"
-    lines = [f"| {' | '.join(cells)} |" for cells in table]
-    return "\n".join([heading, "", *lines, "", *scaling(run), f"Peers: {versions}.", ""])
+    return "\n".join(["", *scaling(run), f"Peers: {versions}.", ""])
 
 
 def plot(runs: list[Run], path: Path) -> None:
@@ -96,7 +102,7 @@ def plot(runs: list[Run], path: Path) -> None:
             axes.set_yticks(places, [f"{row['operator']}, {row['size']}" for row in rows])
             axes.set(xscale="log", xlim=(min(ratios) / 1.2, max(ratios) * 8))
             axes.set_ylim(len(rows) - 0.4, -0.6)
-            axes.set_title(f"{DEVICE_NAMES[run['device']]}: {run['hardware']}", loc="left", size=9)
+            axes.set_title(title(run), loc="left", size=9)
             axes.axvline(1, color="black", linewidth=0.8)
             axes.xaxis.set_major_formatter("{x:,g}x")
             axes.tick_params(axis="y", length=0)
@@ -111,7 +117,8 @@ def main() -> None:
     parser.add_argument("--plot", type=Path, help="where to draw the figures, as .svg or .png")
     options = parser.parse_args()
     runs = [run for file in options.files for run in json.loads(file.read_text())]
-    print("\n".join(map(markdown, runs)))
+    for run in runs:
+        print(header(run), *map(line, run["rows"]), footer(run), sep="\n")
     if options.plot:
         plot(runs, options.plot)
 

@@ -15,7 +15,6 @@ import statistics
 import sys
 import time
 from collections import defaultdict
-from importlib import metadata
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +26,7 @@ from cases import Case, Runner, Work, cases
 import graphrt
 
 DEFAULT_CORPUS = Path(__file__).resolve().parents[3] / "shared" / "corpus"
-PEER_PACKAGES = r"numpy|torch|torchvision|onnxruntime.*|opencv-python.*"
+PEERS = ("numpy", "torch", "torchvision", "onnxruntime", "cv2")
 
 ROUNDS = 3
 TURN_SECONDS = 0.05
@@ -121,10 +120,19 @@ def hardware(device: str) -> str:
 
 
 def versions() -> dict[str, str]:
-    named = {str(found.metadata["Name"]).lower(): found for found in metadata.distributions()}
-    return {
-        name: named[name].version for name in sorted(named) if re.fullmatch(PEER_PACKAGES, name)
-    }
+    return {name: str(sys.modules[name].__version__) for name in PEERS if name in sys.modules}
+
+
+def measure_all(device: str, candidates: Path, pattern: str) -> report.Run:
+    run = {"device": device, "hardware": hardware(device), "rows": []}
+    print(report.header(run), flush=True)
+    for case in cases(device, candidates):
+        if re.search(pattern, f"{case.operator} {case.size}"):
+            run["rows"].append(measure(case, device))
+            print(report.line(run["rows"][-1]), flush=True)
+    run["versions"] = versions()
+    print(report.footer(run), flush=True)
+    return run
 
 
 def parse_options() -> argparse.Namespace:
@@ -159,17 +167,7 @@ def main() -> int:
         print(f"multiclass_nms is left out: there is no {candidates}", file=sys.stderr)
     gc.disable()
 
-    runs = []
-    for device in options.device:
-        rows = [
-            measure(case, device)
-            for case in cases(device, candidates)
-            if re.search(options.filter, f"{case.operator} {case.size}")
-        ]
-        runs.append(
-            {"device": device, "hardware": hardware(device), "versions": versions(), "rows": rows}
-        )
-        print(report.markdown(runs[-1]), flush=True)
+    runs = [measure_all(device, candidates, options.filter) for device in options.device]
     if options.json:
         options.json.write_text(json.dumps(runs, indent=1) + "\n")
     if options.plot:

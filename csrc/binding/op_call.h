@@ -33,7 +33,7 @@ PyObject *grt_py_call_op(PyObject *module, grt_py_op op, PyObject *const *args, 
 GRT_MUST_USE grt_status grt_py_call_input(grt_py_call *call, PyObject *value, const char *name,
                                           int types, const grt_view **out_view);
 
-// It has at least one axis, and its contents are undefined.
+// Its contents are undefined.
 GRT_MUST_USE grt_status grt_py_call_output(grt_py_call *call, grt_dtype dtype, int rank,
                                            const int64_t *shape, const grt_view **out_view);
 

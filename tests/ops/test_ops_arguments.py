@@ -85,6 +85,12 @@ def test_tensors_that_cannot_be_read():
             ops.sort(tensor)
 
 
+def test_pytorch_reports_its_own_lack_of_memory():
+    torch = pytest.importorskip("torch")
+    with raises(RuntimeError, "allocate"):
+        ops.multiclass_nms(torch.ones(1, 1, 4), torch.ones(1, 1, 1), 0.5, max_output=2**44)
+
+
 def test_an_unknown_instruction_set_changes_nothing():
     before = ops.cpu_isa()
     with raises(ArgumentError, "'mmx'", *ops.cpu_isas()):

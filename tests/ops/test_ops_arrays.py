@@ -1,6 +1,7 @@
 """What graphrt.ops takes and gives: each library's arrays, in any layout, from any thread."""
 
 import sys
+import threading
 import tracemalloc
 import weakref
 from concurrent.futures import ThreadPoolExecutor
@@ -123,6 +124,29 @@ def test_tensors_that_pytorch_treats_specially():
     assert_same_bits(kept.numpy(), expected("nms"))
 
 
+def test_results_are_ordinary_tensors():
+    torch = pytest.importorskip("torch")
+    values, _ = ops.topk(torch.ones(3, 1, 5), 2)
+    assert values.stride() == torch.empty(3, 1, 2).stride()
+    scores = torch.from_numpy(SCORES).requires_grad_()
+    kept = ops.nms(torch.from_numpy(BOXES), scores, 0.5)
+    scores[kept].sum().backward()
+    assert scores.grad.nonzero().ravel().tolist() == sorted(expected("nms"))
+
+
+def test_a_pytorch_without_the_private_allocators_works_too():
+    pytest.importorskip("torch")
+    run_script(
+        """
+        import torch
+        from graphrt import ops
+        del torch._C._dynamo
+        boxes = torch.tensor([[0.0, 0, 9, 9], [0, 0, 9, 8], [20, 0, 29, 9]])
+        assert ops.nms(boxes, torch.tensor([1.0, 3, 2]), 0.5).tolist() == [1, 2]
+        """
+    )
+
+
 def test_compact_numpy_arrays_are_not_copied():
     x = np.zeros(1 << 20, np.float32)
 
@@ -176,6 +200,21 @@ def test_threads_get_their_own_answers(library):
 
     with ThreadPoolExecutor(6) as pool:
         list(pool.map(work, range(6)))
+
+
+def test_the_gil_is_released():
+    may_start, has_run = threading.Event(), threading.Event()
+    other = threading.Thread(target=lambda: may_start.wait() and has_run.set())
+    x = sample((200_000,))
+    interval = sys.getswitchinterval()
+    other.start()
+    sys.setswitchinterval(1000)  # From here on, only a call that gives up the GIL loses it.
+    try:
+        may_start.set()
+        assert any(ops.topk(x, 400) and has_run.is_set() for _ in range(5000))
+    finally:
+        sys.setswitchinterval(interval)
+        other.join()
 
 
 @pytest.mark.parametrize("threads", [1, 3, 16])

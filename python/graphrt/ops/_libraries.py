@@ -7,6 +7,7 @@ the path of every call, and is written for speed.
 from __future__ import annotations
 
 import functools
+import math
 import sys
 import weakref
 from typing import Any, Callable, NamedTuple, Tuple, TypeVar
@@ -40,30 +41,61 @@ Description = Tuple[Library, Any, int, Tuple[int, ...], str, int]
 _Describer = Callable[[Any], Description]
 
 
-@functools.lru_cache(maxsize=None)
-def _torch_describer(torch: Any) -> _Describer:
-    dtypes = {
-        str(dtype).partition(".")[2]: dtype
-        for dtype in vars(torch).values()
-        if isinstance(dtype, torch.dtype)
-    }
-    names = {dtype: name for name, dtype in dtypes.items()}
-    new_empty = torch.Tensor.new_empty
-
+def _public_torch(torch: Any) -> Library:
     def empty(like: Any, shape: tuple[int, ...], dtype: str) -> tuple[Any, int]:
-        tensor = new_empty(like, *shape, dtype=dtypes[dtype])  # a tuple is slower
+        tensor = torch.empty(shape, dtype=getattr(torch, dtype), device=like.device)
         return tensor, tensor.data_ptr()
 
-    def public_stream(gpu: int) -> Any:
+    def stream(gpu: int) -> Any:
         return torch.cuda.current_stream(gpu).cuda_stream
 
-    # PyTorch's own compiler uses the private function, which is many times faster.
-    stream = getattr(torch._C, "_cuda_getCurrentRawStream", public_stream)
     # A captured graph has a memory pool of its own, so nothing needs to be retained.
-    library = Library(empty, stream, torch.Tensor.resize_, None)
+    return Library(empty, stream, lambda vector, length: vector[:length], None)
+
+
+def _direct_torch(torch: Any, device_type: str) -> Library:
+    """Serve the current device with the private functions that PyTorch's compiled code calls.
+
+    They skip its dispatcher, which costs more than a small kernel. Older versions lack them.
+    """
+    try:
+        guards = torch._C._dynamo.guards
+        empty_strided = getattr(guards, f"_empty_strided_{device_type}")
+        reinterpret = guards._reinterpret_tensor
+    except AttributeError:
+        return _public_torch(torch)
+
+    @functools.lru_cache(maxsize=256)
+    def layout(shape: tuple[int, ...], dtype: str) -> tuple[Any, ...]:
+        strides = (max(math.prod(shape[axis + 1 :]), 1) for axis in range(len(shape)))
+        return shape, tuple(strides), getattr(torch, dtype)
+
+    def empty(like: Any, shape: tuple[int, ...], dtype: str) -> tuple[Any, int]:
+        tensor = empty_strided(*layout(shape, dtype))
+        return tensor, tensor.data_ptr()
+
+    def head(vector: Any, length: int) -> Any:
+        return reinterpret(vector, (length,), (1,), 0)
+
+    stream = getattr(torch._C, "_cuda_getCurrentRawStream", _public_torch(torch).stream)
+    return Library(empty, stream, head, None)
+
+
+@functools.lru_cache(maxsize=None)
+def _torch_describer(torch: Any) -> _Describer:
+    on_cpu, on_current_gpu = _direct_torch(torch, "cpu"), _direct_torch(torch, "cuda")
+    on_other_gpu = _public_torch(torch)
+    current_gpu = getattr(torch._C, "_cuda_getDevice", torch.cuda.current_device)
+    cpu = torch.device("cpu")
+    name_of = functools.lru_cache(maxsize=None)(lambda dtype: str(dtype).partition(".")[2])
 
     def describe_tensor(tensor: Any) -> Description:
-        if not tensor.is_cuda and tensor.device.type != "cpu":
+        if tensor.is_cuda:
+            gpu = tensor.get_device()
+            library = on_current_gpu if gpu == current_gpu() else on_other_gpu
+        elif tensor.device == cpu:
+            gpu, library = _NO_GPU, on_cpu
+        else:
             raise ValueError(f"it is on {tensor.device}, not on the CPU or a CUDA GPU")
         address = tensor.data_ptr()
         if not tensor.is_contiguous() or address % tensor.element_size() or tensor.is_neg():
@@ -71,7 +103,7 @@ def _torch_describer(torch: Any) -> _Describer:
             address = tensor.data_ptr()
         if not address and tensor.numel():
             raise ValueError("it has no memory")
-        return library, tensor, address, tensor.shape, names[tensor.dtype], tensor.get_device()
+        return library, tensor, address, tensor.shape, name_of(tensor.dtype), gpu
 
     return describe_tensor
 
