@@ -38,8 +38,9 @@ struct grt_py_call {
 static grt_status raised(void) { return grt_fail(GRT_BAD_ARGUMENT, "Python raised an exception"); }
 
 static grt_status add_array(grt_py_call *call, call_array **out_array) {
+  call_array *array = *out_array = call->arrays + call->array_count;
   if (call->array_count == MAX_ARRAYS) return grt_fail(GRT_UNSUPPORTED, "too many arrays");
-  call_array *array = *out_array = &call->arrays[call->array_count++];
+  call->array_count++;
   array->object = array->library = NULL;
   return GRT_OK;
 }

@@ -116,7 +116,29 @@ static grt_status run_twice(void) {
 
 static void any_allocation_may_fail(void) { check_out_of_memory(run_twice); }
 
+static grt_status lend(void *lender, size_t bytes, void **out_data) {
+  *(size_t *)lender += bytes;
+  *out_data = lender;
+  return GRT_OK;
+}
+
+static void a_lender_is_asked_for_all_but_empty_and_impossible_requests(void) {
+  size_t lent = 0;
+  grt_scratch borrowed = {.lend = lend, .lender = &lent};
+  void *data = NULL;
+  CHECK_OK(grt_scratch_take(&borrowed, 0, &data));
+  CHECK(data && data != &lent);
+  CHECK_OK(grt_scratch_take(&borrowed, 1000, &data));
+  CHECK(data == &lent);
+  CHECK_OK(grt_scratch_give_back(&borrowed, data));
+  grt_status refusal = grt_scratch_take(&borrowed, SIZE_MAX, &data);
+  CHECK(refusal && grt_status_code(refusal) == GRT_OUT_OF_MEMORY);
+  grt_status_free(refusal);
+  CHECK_EQ(lent, 1000);
+}
+
 int main(void) {
+  RUN(a_lender_is_asked_for_all_but_empty_and_impossible_requests);
   RUN(later_runs_allocate_nothing_and_repeat_their_addresses);
   RUN(memory_given_back_is_used_again);
   RUN(a_frozen_stack_serves_only_what_fits);
