@@ -15,6 +15,8 @@ import shutil
 import subprocess
 from pathlib import Path
 
+OLDEST = 60  # NMS needs cooperative launches
+
 # Machine code also runs on later minor versions of the same major one, except on Jetsons.
 USUAL_X86_64 = (60, 70, 75, 80, 86, 89, 90, 100, 120)
 USUAL_AARCH64 = (72, 80, 87, 90, 100, 110, 120, 121)  # 72, 87, 110: Jetson Xavier, Orin, Thor
@@ -55,7 +57,7 @@ def configure(setting):
     nvcc = _find_nvcc()
     # An nvcc too old to list its architectures is also too old for the kernels.
     listing = _ask(nvcc, "--list-gpu-code") if nvcc else ""
-    supported = sorted({int(n) for n in re.findall(r"sm_(\d+)", listing)})
+    supported = sorted({int(n) for n in re.findall(r"sm_(\d+)", listing) if int(n) >= OLDEST})
     if not supported:
         reason = "no nvcc 11.1 or later was found on PATH or in CUDA_HOME"
         if named:
@@ -64,7 +66,9 @@ def configure(setting):
         return None
     if not set(named) <= set(supported):
         choices = ";".join(map(str, supported))
-        raise SettingError(f"GRAPHRT_CUDA_ARCHS is {setting!r}, but {nvcc} supports {choices}")
+        raise SettingError(
+            f"GRAPHRT_CUDA_ARCHS is {setting!r}, but graphrt and {nvcc} support {choices}"
+        )
     return Toolkit(nvcc, named or _choose(supported, native=setting == "native"))
 
 

@@ -19,6 +19,8 @@ static inline bool grt_checked_mul(size_t a, size_t b, size_t *out_product) {
   return !__builtin_mul_overflow(a, b, out_product) && *out_product <= GRT_MAX_SIZE;
 }
 
+static inline size_t grt_lesser(size_t a, size_t b) { return a < b ? a : b; }
+
 // `size` is at most GRT_MAX_SIZE and `step` is a power of two.
 static inline size_t grt_round_up(size_t size, size_t step) {
   return (size + step - 1) & ~(step - 1);

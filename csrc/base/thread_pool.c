@@ -9,8 +9,9 @@
 #include <stdint.h>
 #include <string.h>
 #include <sys/syscall.h>
-#include <time.h>
 #include <unistd.h>
+
+#include "base/clock.h"
 
 #define CACHE_LINE 64
 
@@ -53,12 +54,6 @@ static void back_off(unsigned attempt) {
 #endif
 }
 
-static int64_t nanoseconds(void) {
-  struct timespec now;
-  (void)clock_gettime(CLOCK_MONOTONIC, &now);
-  return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
-}
-
 static void bell_ring(bell *b) {
   atomic_fetch_add(&b->count, 1);
   if (atomic_load(&b->sleeping)) (void)syscall(SYS_futex, &b->count, FUTEX_WAKE_PRIVATE, 1);
@@ -68,8 +63,8 @@ static void bell_ring(bell *b) {
 static void bell_wait(bell *b, unsigned heard) {
   int64_t bedtime = 0;
   for (unsigned attempt = 0; atomic_load(&b->count) == heard; attempt++) {
-    if (attempt == SPINS_BEFORE_YIELD) bedtime = nanoseconds() + AWAKE_NANOSECONDS;
-    if (attempt <= SPINS_BEFORE_YIELD || nanoseconds() < bedtime) {
+    if (attempt == SPINS_BEFORE_YIELD) bedtime = grt_nanoseconds() + AWAKE_NANOSECONDS;
+    if (attempt <= SPINS_BEFORE_YIELD || grt_nanoseconds() < bedtime) {
       back_off(attempt);
       continue;
     }

@@ -3,8 +3,8 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <time.h>
 
+#include "base/clock.h"
 #include "base/memory.h"
 #include "device/cuda_device.h"
 
@@ -52,15 +52,9 @@ static void give_back(const grt_device *gpu, mailbox *box) {
   (void)pthread_mutex_unlock(&lock);
 }
 
-static int64_t nanoseconds(void) {
-  struct timespec now;
-  (void)clock_gettime(CLOCK_MONOTONIC, &now);
-  return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
-}
-
 static grt_status await(grt_device *gpu, grt_stream stream, const mailbox *box) {
-  const int64_t deadline = nanoseconds() + WATCH_NANOSECONDS;
-  while (nanoseconds() < deadline) {
+  const int64_t deadline = grt_nanoseconds() + WATCH_NANOSECONDS;
+  while (grt_nanoseconds() < deadline) {
     if (atomic_load(box->on_host) != EMPTY) return GRT_OK;
   }
   return grt_cuda_check(gpu, grt_as_cuda(gpu)->driver->cuStreamSynchronize(stream),
@@ -82,6 +76,7 @@ grt_status grt_cuda_receive(grt_device *gpu, grt_stream stream, grt_queue_sender
   grt_status status = queue(argument, box->on_device);
   if (!status) status = await(gpu, stream, box);
   *out_number = atomic_load(box->on_host);
-  give_back(gpu, box);
+  // After a failure, queued work may yet write to it.
+  if (!status) give_back(gpu, box);
   return status;
 }

@@ -19,8 +19,6 @@ typedef struct {
   grt_scratch *stack;
 } runner;
 
-static size_t min_size(size_t a, size_t b) { return a < b ? a : b; }
-
 static grt_numbers numbers_of(const grt_view *view) {
   return (grt_numbers){view->data, (int)grt_dtype_size(view->dtype)};
 }
@@ -170,7 +168,7 @@ static grt_status suppress_rows(const runner *run, grt_pass *pass, size_t length
   int32_t *merged;
   rows->scores.size = size;
   rows->kept.size = sizeof(int64_t);
-  rows->kept_length = min_size(rows->max_output, ranks);
+  rows->kept_length = grt_lesser(rows->max_output, ranks);
   const request arrays[] = {
       {&pass->choices, all_ranks * sizeof *pass->choices},
       {&rows->counts, images * sizeof *rows->counts},
@@ -235,7 +233,7 @@ grt_status grt_row_nms_run(const grt_row_nms_operands *operands, const grt_view 
   const size_t length = most_valid_rows(&run, &pass);
   size_t ranks = length;
   if (operands->iou_threshold > 0) {
-    if (operands->top_k > 0) ranks = min_size(length, (size_t)operands->top_k);
+    if (operands->top_k > 0) ranks = grt_lesser(length, (size_t)operands->top_k);
     if (operands->max_output_size == 0) ranks = 0;
     if (ranks) GRT_TRY(suppress_rows(&run, &pass, length, ranks));
   } else {
@@ -292,7 +290,7 @@ static grt_class_suppression describe_classes(const grt_class_nms_operands *oper
                                               const grt_view *const *outputs) {
   const size_t boxes = (size_t)operands->scores->shape[2];
   const int64_t most = operands->max_output_boxes_per_class;
-  const size_t limit = most > 0 ? min_size((size_t)most, boxes) : boxes;
+  const size_t limit = most > 0 ? grt_lesser((size_t)most, boxes) : boxes;
   return (grt_class_suppression){
       .scores = numbers_of(operands->scores),
       .classes = (size_t)operands->scores->shape[1],

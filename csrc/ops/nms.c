@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/checked.h"
 #include "base/half.h"
 #include "device/cuda_device.h"
 #include "device/cuda_mailbox.h"
@@ -76,8 +77,6 @@ static grt_status check_limit(int64_t limit, const char *name) {
   return grt_fail(GRT_BAD_ARGUMENT, "%s: expected None or at least 0, got %" PRId64, name, limit);
 }
 
-static size_t lesser(size_t a, size_t b) { return a < b ? a : b; }
-
 static grt_status describe_limits(const grt_nms_operands *operands, grt_nms_problem *nms) {
   GRT_TRY(check_limit(operands->top_k, "top_k"));
   GRT_TRY(check_limit(operands->max_output, "max_output"));
@@ -86,10 +85,10 @@ static grt_status describe_limits(const grt_nms_operands *operands, grt_nms_prob
     return grt_fail(GRT_UNSUPPORTED, "scores: expected at most %d for an image, got shape %s",
                     GRT_NMS_MAX_CANDIDATES, grt_shape_text(operands->scores).chars);
   }
-  nms->top_k = lesser((size_t)operands->top_k, candidates);
+  nms->top_k = grt_lesser((size_t)operands->top_k, candidates);
   // The outputs of a batch have the width that was asked for, so that it does not depend on N.
   const bool is_padded = operands->is_batch && operands->max_output != INT64_MAX;
-  nms->max_output = lesser((size_t)operands->max_output, is_padded ? SIZE_MAX : nms->top_k);
+  nms->max_output = grt_lesser((size_t)operands->max_output, is_padded ? SIZE_MAX : nms->top_k);
   return GRT_OK;
 }
 

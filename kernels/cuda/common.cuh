@@ -26,6 +26,16 @@ constexpr int bits_to_count(size_t count) {
 // The thread's number in a one-dimensional grid.
 __device__ inline uint32_t thread_index() { return blockIdx.x * blockDim.x + threadIdx.x; }
 
+// All threads of the warp must call it.
+__device__ inline uint32_t warp_inclusive_sum(uint32_t value) {
+#pragma unroll
+  for (int distance = 1; distance < 32; distance *= 2) {
+    const uint32_t other = __shfl_up_sync(~0u, value, distance);
+    if (threadIdx.x % 32 >= distance) value += other;
+  }
+  return value;
+}
+
 template <typename... Parameters, typename... Arguments>
 cudaError_t launch(void (*kernel)(Parameters...), size_t blocks, unsigned threads,
                    cudaStream_t stream, Arguments... arguments) {

@@ -60,12 +60,7 @@ __device__ uint32_t pack_tile(const Share &share, int32_t *packed) {
     if (lane == 0) ballots[(item * kThreads + threadIdx.x) / kLanes] = ballot;
   }
   __syncthreads();
-  uint32_t end = __popc(ballots[lane]);
-#pragma unroll
-  for (unsigned step = 1; step < kLanes; step *= 2) {
-    const uint32_t before = __shfl_up_sync(~0U, end, step);
-    if (lane >= step) end += before;
-  }
+  const uint32_t end = warp_inclusive_sum(__popc(ballots[lane]));
 #pragma unroll
   for (unsigned item = 0; item < kItems; ++item) {
     const unsigned own = (item * kThreads + threadIdx.x) / kLanes;

@@ -1,4 +1,4 @@
-// Exact greedy NMS on the GPU, in one launch whatever the problem.
+// Exact greedy NMS on the GPU, in one launch for all but the largest problems.
 //
 // Each image gets a team of blocks (nms_team.cuh): the whole GPU if it is alone, one block if there
 // are many. The team filters and ranks the candidates (nms_ranking.cuh), then goes down the ranks
@@ -21,8 +21,25 @@ namespace {
 // So few candidates take one block less time than several would spend in waiting for each other.
 constexpr size_t kMaxForOneBlock = 256;
 
+// Boxes that crowd without suppressing each other take quadratic time. So that no launch lasts long
+// enough for a display watchdog, a block is never given more pairs than this: 0.13 s on an H200.
+constexpr size_t kMaxPairsPerLaunch = size_t{1} << 28;
+
+// The part of the problem that one launch does. Those that stop short of the last rank have one
+// image for each team, which the next launch resumes.
+struct Leg {
+  size_t first_image, end_image;
+  uint32_t first_rank, end_rank;
+};
+
+// How far a team has come with its image.
+struct Progress {
+  uint32_t count, kept, rank, batch_size;
+};
+
 struct Scratch {
   TeamArrays<Counters> counters;
+  TeamArrays<Progress> progress;
   Ranking ranking;
   Kept kept;
   Sieve sieve;
@@ -30,6 +47,7 @@ struct Scratch {
 
   Scratch(Arena &arena, size_t teams, const grt_nms_problem &problem) {
     counters.reserve(arena, teams, 1);
+    progress.reserve(arena, teams, 1);
     ranking.reserve(arena, teams, problem);
     kept.reserve(arena, teams, problem);
     sieve.reserve(arena, teams, problem);
@@ -42,16 +60,23 @@ __device__ uint32_t next_batch_size(uint32_t consumed, uint32_t kept) {
   return min(consumed * kThreads / max(kept, 1u), kMaxBatch);
 }
 
-__device__ void suppress_image(const Image &image, const Scratch &scratch, Tiles &tiles) {
+__device__ void suppress_image(const Image &image, const Scratch &scratch, Leg leg, Tiles &tiles) {
   Team team(scratch.counters[0]);
-  const uint32_t count = scratch.ranking.run(team, image, tiles);
+  const bool starts = leg.first_rank == 0;
+  const Progress before = starts ? Progress{scratch.ranking.run(team, image, tiles), 0, 0, kThreads}
+                                 : scratch.progress[0];
+  const uint32_t count = before.count;
   const uint32_t most = min(size_t{count}, image.problem.max_output);
   const uint32_t slots = Kept::slots_for(most);
-  scratch.kept.clear(slots);
-  team.sync();
-
-  uint32_t kept = 0, rank = 0, batch_size = kThreads;
+  uint32_t kept = before.kept, rank = before.rank, batch_size = before.batch_size;
   const auto ends_with = [&](uint32_t total) { return total == most || rank == count; };
+  if (starts) {
+    scratch.kept.clear(slots);
+    team.sync();
+  } else if (ends_with(kept) || rank >= leg.end_rank) {
+    return;
+  }
+
   do {
     const Batch batch = {&scratch.ranking.ranked[rank], min(batch_size, count - rank)};
     if (kept > 0) scratch.sieve.run(team, image, tiles, batch, scratch.kept, kept, slots);
@@ -77,14 +102,16 @@ __device__ void suppress_image(const Image &image, const Scratch &scratch, Tiles
 
     batch_size = next_batch_size(window.consumed, team.counters.kept - kept);
     kept = team.counters.kept;
-  } while (!ends_with(kept));
-  image.pad(kept);
+  } while (!ends_with(kept) && rank < leg.end_rank);
+  if (ends_with(kept)) image.pad(kept);
+  if (Team::thread() == 0) scratch.progress[0] = {count, kept, rank, batch_size};
 }
 
-__global__ void __launch_bounds__(kThreads, 1) suppress(grt_nms_problem problem, Scratch scratch) {
+__global__ void __launch_bounds__(kThreads, 1)
+    suppress(grt_nms_problem problem, Scratch scratch, Leg leg) {
   __shared__ Tiles tiles;
-  for (size_t image = blockIdx.y; image < problem.images; image += gridDim.y) {
-    suppress_image(Image(problem, image), scratch, tiles);
+  for (size_t image = leg.first_image + blockIdx.y; image < leg.end_image; image += gridDim.y) {
+    suppress_image(Image(problem, image), scratch, leg, tiles);
   }
 }
 
@@ -110,20 +137,38 @@ cudaError_t measure(const grt_nms_problem &problem, size_t *out_size) {
   return cudaSuccess;
 }
 
-cudaError_t run(grt_nms_problem problem, void *memory, cudaStream_t stream) {
-  dim3 grid;
-  GRT_CUDA_TRY(choose_grid(problem, &grid));
-  Arena arena(memory);
-  Scratch scratch(arena, grid.y, problem);
-  void *arguments[] = {&problem, &scratch};
+cudaError_t launch_leg(grt_nms_problem problem, Scratch scratch, Leg leg, dim3 grid,
+                       cudaStream_t stream) {
+  const void *const kernel = reinterpret_cast<const void *>(suppress);
+  void *arguments[] = {&problem, &scratch, &leg};
   // A context may own only some of the multiprocessors, as under MPS.
   for (; grid.x > 1; grid.x /= 2) {
     const cudaError_t error =
-        cudaLaunchCooperativeKernel(suppress, grid, kThreads, arguments, 0, stream);
+        cudaLaunchCooperativeKernel(kernel, grid, kThreads, arguments, 0, stream);
     if (error != cudaErrorCooperativeLaunchTooLarge) return error;
     cudaGetLastError();
   }
-  return cudaLaunchKernel(suppress, grid, kThreads, arguments, 0, stream);
+  return cudaLaunchKernel(kernel, grid, kThreads, arguments, 0, stream);
+}
+
+// The launches follow from the shapes alone. Those that find their images finished return at once.
+cudaError_t run(const grt_nms_problem &problem, void *memory, cudaStream_t stream) {
+  dim3 grid;
+  GRT_CUDA_TRY(choose_grid(problem, &grid));
+  Arena arena(memory);
+  const Scratch scratch(arena, grid.y, problem);
+  const size_t pairs_per_rank =
+      std::max<size_t>(std::min(problem.max_output, problem.top_k), kThreads);
+  const size_t ranks = std::max<size_t>(kMaxPairsPerLaunch * grid.x / pairs_per_rank, kThreads);
+  const size_t images = grid.y * std::max<size_t>(ranks / problem.top_k, 1);
+  for (size_t image = 0; image < problem.images; image += images) {
+    for (size_t rank = 0; rank < problem.top_k; rank += ranks) {
+      const Leg leg = {image, std::min(image + images, problem.images), static_cast<uint32_t>(rank),
+                       static_cast<uint32_t>(std::min(rank + ranks, problem.top_k))};
+      GRT_CUDA_TRY(launch_leg(problem, scratch, leg, grid, stream));
+    }
+  }
+  return cudaSuccess;
 }
 
 }  // namespace

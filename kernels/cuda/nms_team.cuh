@@ -26,11 +26,7 @@ struct Sums {
 };
 
 __device__ inline Sums sum_lanes(uint32_t value) {
-  uint32_t sum = value;
-  for (uint32_t step = 1; step < kTile; step *= 2) {
-    const uint32_t lower = __shfl_up_sync(kAllLanes, sum, step);
-    if (lane() >= step) sum += lower;
-  }
+  const uint32_t sum = warp_inclusive_sum(value);
   return {sum - value, __shfl_sync(kAllLanes, sum, kTile - 1)};
 }
 
@@ -63,7 +59,7 @@ struct TeamArrays {
   __device__ T &operator[](size_t i) const { return first[blockIdx.y * length + i]; }
 };
 
-// All are zero when a team starts an image. Each team's have a cache line to themselves.
+// All are zero when a team starts or resumes an image. Each team's have a cache line to themselves.
 struct alignas(128) Counters {
   uint32_t arrivals;   // At the team's barriers.
   uint32_t passing;    // Candidates above the score threshold.
@@ -79,9 +75,7 @@ class Team {
     __syncthreads();
     if (thread() == 0) counters = {};
     __syncthreads();
-#if __CUDA_ARCH__ >= 600  // Older GPUs have no cooperative launch.
     if (blocks() > 1) cooperative_groups::this_grid().sync();
-#endif
   }
 
   __device__ static uint32_t blocks() { return gridDim.x; }

@@ -111,16 +111,6 @@ struct Candidates {
   uint32_t capacity;
 };
 
-// All threads of the warp must call it.
-__device__ inline uint32_t warp_inclusive_sum(uint32_t value) {
-#pragma unroll
-  for (int distance = 1; distance < 32; distance *= 2) {
-    const uint32_t other = __shfl_up_sync(~0u, value, distance);
-    if (threadIdx.x % 32 >= distance) value += other;
-  }
-  return value;
-}
-
 // The longest row that one block sorts.
 constexpr uint32_t kSortTile = 2048;
 

@@ -18,6 +18,7 @@ COUNTED_BY_ONE_BLOCK = 512  # The root of kMaxPairsPerBlock.
 WINDOW = 1024  # kThreads
 UNINDEXED = 2048  # kMaxUnindexed
 BATCH = 16384  # kMaxBatch
+ONE_LAUNCH = 16384  # For one block: the root of kMaxPairsPerLaunch.
 
 
 def around(size):
@@ -177,6 +178,26 @@ def test_crowds_for_which_the_index_gives_up(rng, others):
     slivers = boxes_at(np.stack([np.zeros(count), np.arange(count)], 1), np.array([4096, 0.5]))
     boxes = np.vstack([slivers, slivers, apart(others)])
     assert check(boxes, rng.random(len(boxes))) == count + others
+
+
+@pytest.mark.parametrize("count", [ONE_LAUNCH, ONE_LAUNCH + 1, 30_000])
+def test_images_are_resumed_by_later_launches(rng, count):
+    # They end at different ranks, and some in the first launch. More than fill the GPU at once.
+    images = 150
+    boxes = np.tile(scattered(rng, count), (images, 1, 1))
+    scores = rng.random((images, count, 1), np.float32) + np.float32(0.001)
+    scores[3:-3] *= rng.random((images - 6, count, 1)) < rng.random((images - 6, 1, 1)) ** 8
+    scores[1] = 0
+    counts = check_batch(boxes, scores, score_threshold=0)
+    assert counts[1] == 0
+    assert counts[-1] > UNINDEXED
+
+
+@pytest.mark.parametrize("max_output", [None, 150_000])
+def test_a_team_of_many_is_resumed_by_later_launches(rng, max_output):
+    count = 400_000
+    kept = check(scattered(rng, count), rng.random(count, np.float32), max_output=max_output)
+    assert kept >= 150_000
 
 
 def test_one_graph_replays_every_path(rng):

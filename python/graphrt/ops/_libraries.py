@@ -117,17 +117,20 @@ def _cupy_describer(cupy: Any) -> _Describer:
             array = cupy.ndarray(shape, dtype)
         return array, array.data.ptr
 
-    def stream(gpu: int) -> Any:
-        return cupy.cuda.get_current_stream(gpu).ptr
+    def current_stream(gpu: int) -> Any:
+        with cupy.cuda.Device(gpu):  # before CuPy 13 the function takes no device
+            return cupy.cuda.get_current_stream()
 
     def retain(outputs: _Arrays, inputs: _Arrays, scratch: _Arrays) -> None:
         # CuPy's pool would hand out memory that a captured graph still uses. So scratch and copies
         # of inputs live as long as any output: a finalizer holds its arguments until it is called.
-        if cupy.cuda.get_current_stream(outputs[0].device.id).is_capturing():
+        if current_stream(outputs[0].device.id).is_capturing():
             for output in outputs:
                 weakref.finalize(output, id, (inputs, scratch))
 
-    library = Library(empty, stream, lambda vector, length: vector[:length], retain)
+    library = Library(
+        empty, lambda gpu: current_stream(gpu).ptr, lambda vector, length: vector[:length], retain
+    )
 
     def describe_array(array: Any) -> Description:
         if array.data.ptr % array.itemsize:  # CuPy's own kernels would fault on it

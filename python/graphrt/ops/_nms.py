@@ -54,7 +54,7 @@ def batched_nms(
     top_k: int | None = None,
     max_output: int | None = None,
 ) -> Array:
-    """As `nms`, but a box suppresses only those with the same value in `idxs`, which is [N].
+    """As `nms`, but a box suppresses only those with the same bits in `idxs`, which is [N].
 
     The limits count all the boxes together.
     """
