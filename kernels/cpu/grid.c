@@ -9,18 +9,20 @@
 
 #define THRESHOLD_MARGIN 0x1p-10
 // Below this, cells are so wide and levels so many that a plain scan is as fast.
-#define MIN_THRESHOLD 0x1p-7
+#define MAX_OCTAVES 7
+#define MIN_THRESHOLD (1.0 / (1 << MAX_OCTAVES))
 #define MIN_AREA (4 * FLT_MIN / MIN_THRESHOLD)
 // In units of the widest reach that a box has on a level. A box enters at most 2 x 2 cells a level.
 #define CELL_WIDTH 1.5
 
 enum {
-  MAX_BOXES = 1 << 30,  // Bucket numbers have 32 bits.
+  MAX_BOXES = (1 << 28) - 1,  // Their offsets have 32 bits.
   LINKED_BUCKETS_PER_BOX = 2,
   CANDIDATES_PER_HEAD = 6,
   MAX_LOAD = 6,  // Entries for each head, beyond which the heads are multiplied
   GROWTH = 4,    // by this.
-  MAX_CELLS_PER_LEVEL = 4,
+  MAX_BOX_ENTRIES = 4 * (2 * MAX_OCTAVES + 1),
+  BATCH_ENTRIES = 256,
 };
 
 static size_t whole_lines(size_t bytes) { return (bytes + 63) / 64 * 64; }
@@ -112,54 +114,74 @@ static void enter(grt_grid *grid, uint32_t head, uint32_t id) {
     }
     bucket = &buckets[bucket->next];
   }
-  bucket->ids[bucket->count++] = id;
-  ++grid->entries;
+  bucket->offsets[bucket->count++] = id * (uint32_t)sizeof(grt_box);
 }
 
-// The cells along one axis where the centre of an overlapping box may be.
 typedef struct {
-  int64_t first, last;
-} cell_span;
+  uint32_t head, id;
+} entry;
 
-static cell_span reach(const grt_grid *grid, double low, double high, uint64_t level) {
-  const double t = grid->threshold, side = high - low;
-  const double other_side = min_double(side * (1 / t), least_side(level + 1));
-  const double distance = (side + other_side) * ((1 - t) / (1 + t));
-  const double scale = level_scale(grid, level);
-  return (cell_span){(int64_t)((low + high - distance) * scale),
-                     (int64_t)((low + high + distance) * scale)};
-}
-
-static void enter_everywhere(grt_grid *grid, uint32_t id) {
+// Lists the cells in which box `id` belongs, and returns how many they are. Like the loops, it
+// avoids branches that would be guesses.
+GRT_KERNEL_INLINE size_t list_entries(const grt_grid *grid, uint32_t id, entry *out_entries) {
   const grt_box box = grid->table.boxes[id];
   const uint32_t label = grid->table.labels[id];
-  const double side = max_double((double)box.x2 - box.x1, (double)box.y2 - box.y1);
-  const uint64_t last_level = level_of(side / grid->threshold);
-  for (uint64_t level = level_of(side * grid->threshold); level <= last_level; ++level) {
-    const cell_span xs = reach(grid, box.x1, box.x2, level),
-                    ys = reach(grid, box.y1, box.y2, level);
-    for (int64_t y = ys.first; y <= ys.last; ++y) {
-      for (int64_t x = xs.first; x <= xs.last; ++x) {
-        enter(grid, bucket_of(grid->heads, label, level, x, y), id);
-      }
+  const double t = grid->threshold, spread = (1 - t) / (1 + t);
+  const double width = (double)box.x2 - box.x1, height = (double)box.y2 - box.y1;
+  const double x = (double)box.x1 + box.x2, y = (double)box.y1 + box.y2;
+  const double max_width = width * (1 / t), max_height = height * (1 / t);
+  const uint64_t last_level = level_of(max_double(max_width, max_height));
+  size_t count = 0;
+  for (uint64_t level = level_of(max_double(width, height) * t); level <= last_level; ++level) {
+    const double limit = least_side(level + 1), scale = level_scale(grid, level);
+    const double x_reach = (width + min_double(max_width, limit)) * spread;
+    const double y_reach = (height + min_double(max_height, limit)) * spread;
+    const int64_t left = (int64_t)((x - x_reach) * scale), top = (int64_t)((y - y_reach) * scale);
+    const bool is_wide = (int64_t)((x + x_reach) * scale) != left;
+    const bool is_tall = (int64_t)((y + y_reach) * scale) != top;
+#pragma GCC unroll 4
+    for (int i = 0; i < 4; ++i) {
+      const uint32_t head = bucket_of(grid->heads, label, level, left + i % 2, top + i / 2);
+      out_entries[count] = (entry){head, id};
+      count += (size_t)((i % 2 <= is_wide) & (i / 2 <= is_tall));
     }
+  }
+  return count;
+}
+
+// Enters the boxes from `id` on, in batches, so that their cache misses overlap.
+static void enter_boxes(grt_grid *grid, size_t id) {
+  const grt_grid layout = *grid;  // A copy, which stores to the batch cannot change.
+  while (id <= layout.boxes) {
+    entry batch[BATCH_ENTRIES];
+    size_t count = 0;
+    while (id <= layout.boxes && count + MAX_BOX_ENTRIES <= BATCH_ENTRIES) {
+      count += list_entries(&layout, (uint32_t)id++, batch + count);
+    }
+    for (size_t i = 0; i < count; ++i) __builtin_prefetch(&layout.table.buckets[batch[i].head], 1);
+    for (size_t i = 0; i < count; ++i) enter(grid, batch[i].head, batch[i].id);
+    grid->entries += count;
   }
 }
 
-bool grt_grid_add(grt_grid *grid, grt_box box, uint32_t label) {
-  if (grid->boxes == grid->max_boxes || grt_box_area(box) < MIN_AREA) return false;
+uint64_t grt_grid_add(grt_grid *grid, const grt_candidate *candidates, uint64_t chosen) {
+  size_t first = grid->boxes + 1;
   // A linked bucket follows a full one, so counting entries bounds them, whatever the hashes.
-  const size_t max_levels = 2 * (level_of(1) - level_of(MIN_THRESHOLD)) + 1;
-  const size_t max_entries = grid->max_boxes * LINKED_BUCKETS_PER_BOX * GRT_BUCKET_BOXES;
-  if (grid->entries + max_levels * MAX_CELLS_PER_LEVEL > max_entries) return false;
-
+  size_t room = grid->max_boxes * LINKED_BUCKETS_PER_BOX * GRT_BUCKET_BOXES - grid->entries;
+  uint64_t refused = 0;
+  GRT_FOR_EACH_BIT(i, chosen) {
+    if (candidates[i].area < MIN_AREA || grid->boxes == grid->max_boxes || room < MAX_BOX_ENTRIES) {
+      refused |= (uint64_t)1 << i;
+      continue;
+    }
+    room -= MAX_BOX_ENTRIES;
+    grid->table.boxes[++grid->boxes] = candidates[i].box;
+    grid->table.labels[grid->boxes] = candidates[i].label;
+  }
   if (grid->entries > MAX_LOAD * grid->heads && grid->heads < grid->max_boxes) {
     clear_buckets(grid, GROWTH * grid->heads);
-    for (uint32_t id = 1; id <= grid->boxes; ++id) enter_everywhere(grid, id);
+    first = 1;
   }
-  const uint32_t id = (uint32_t)++grid->boxes;
-  grid->table.boxes[id] = box;
-  grid->table.labels[id] = label;
-  enter_everywhere(grid, id);
-  return true;
+  enter_boxes(grid, first);
+  return refused;
 }

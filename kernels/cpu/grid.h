@@ -28,9 +28,9 @@ size_t grt_grid_size(size_t max_boxes);
 void grt_grid_init(grt_grid *grid, void *memory, size_t max_boxes, size_t candidates,
                    float threshold);
 
-// Adds a solid box. False if it must be left out: the threshold or its area is too small for
-// pruning to be useful and safe, or the grid is full.
-bool grt_grid_add(grt_grid *grid, grt_box box, uint32_t label);
+// Adds the candidates whose bits are set. Returns the bits of those that it must leave out: the
+// threshold or their area is too small for pruning to be useful and safe, or the grid is full.
+uint64_t grt_grid_add(grt_grid *grid, const grt_candidate *candidates, uint64_t chosen);
 
 // Sets the candidates' buckets, which hold until the next box is added.
 void grt_grid_locate(const grt_grid *grid, grt_candidate *candidates, size_t count);

@@ -5,6 +5,7 @@
 enum {
   GRID_MIN_BOXES = 128,      // Scanning fewer is as fast as a look-up.
   GRID_MIN_UPCOMING = 1024,  // Fewer candidates do not repay the making of a grid.
+  BUCKET_COST = 48,          // A visit to one takes as long as a scan of so many boxes.
 };
 
 static size_t list_size(size_t boxes) {
@@ -17,7 +18,11 @@ size_t grt_kept_size(size_t max_boxes) {
 
 void grt_kept_init(grt_kept *kept, const grt_cpu_loops *loops, grt_overlap_rule rule, void *memory,
                    size_t max_boxes) {
-  *kept = (grt_kept){.loops = loops, .rule = rule, .max_boxes = max_boxes, .list = memory};
+  *kept = (grt_kept){.loops = loops,
+                     .rule = rule,
+                     .max_boxes = max_boxes,
+                     .list = memory,
+                     .grid_min_boxes = GRID_MIN_BOXES};
 }
 
 static void append(grt_box_block *blocks, size_t i, const grt_candidate *candidate) {
@@ -25,30 +30,35 @@ static void append(grt_box_block *blocks, size_t i, const grt_candidate *candida
   grt_block_set(blocks, i, candidate);
 }
 
-size_t grt_kept_try(const grt_kept *kept, grt_candidate *candidates, size_t count,
-                    uint8_t *out_positions) {
+static uint64_t first_bits(size_t count) { return UINT64_MAX >> (GRT_MASK_BITS - count); }
+
+uint64_t grt_kept_try(grt_kept *kept, grt_candidate *candidates, size_t count) {
   const grt_cpu_loops *loops = kept->loops;
-  uint8_t *const alive = out_positions;
-  for (size_t i = 0; i < GRT_TILE_BOXES; ++i) alive[i] = (uint8_t)i;
-  if (kept->grid.boxes > 0) {
+  uint64_t alive = first_bits(count);
+  if (kept->has_grid && kept->grid.boxes > 0) {
+    size_t visits = 0;
     grt_grid_locate(&kept->grid, candidates, count);
-    count = loops->sift_by_table(&kept->grid.table, kept->rule, candidates, alive, count);
+    alive = loops->sift_by_table(&kept->grid.table, kept->rule, candidates, alive, &visits);
+    kept->grid_savings += (double)(count * kept->grid.boxes) - (double)(visits * BUCKET_COST);
   }
-  count = loops->sift_by_blocks(kept->list, kept->listed, kept->rule, candidates, alive, count);
+  alive = loops->sift_by_blocks(kept->list, kept->listed, kept->rule, candidates, alive);
 
   // Those that are left may still suppress one another.
   _Alignas(64) grt_box_block blocks[GRT_TILE_BOXES / GRT_BLOCK_BOXES];
-  for (size_t i = 0; i < count; ++i) append(blocks, i, &candidates[alive[i]]);
-  size_t survivors = 0;
-  for (uint64_t mask = loops->settle(blocks, count, kept->rule); mask; mask &= mask - 1) {
-    alive[survivors++] = alive[__builtin_ctzll(mask)];
+  size_t left = 0;
+  GRT_FOR_EACH_BIT(i, alive) append(blocks, left++, &candidates[i]);
+  uint64_t verdicts = loops->settle(blocks, left, kept->rule), survivors = 0;
+  GRT_FOR_EACH_BIT(i, alive) {
+    survivors |= (verdicts & 1) << i;
+    verdicts >>= 1;
   }
   return survivors;
 }
 
-static void add(grt_kept *kept, const grt_candidate *candidate) {
-  if (!kept->has_grid || !grt_grid_add(&kept->grid, candidate->box, candidate->label)) {
-    append(kept->list, kept->listed++, candidate);
+static void add(grt_kept *kept, const grt_candidate *candidates, uint64_t chosen) {
+  if (kept->has_grid) chosen = grt_grid_add(&kept->grid, candidates, chosen);
+  GRT_FOR_EACH_BIT(i, chosen) {
+    if (candidates[i].area > 0) append(kept->list, kept->listed++, &candidates[i]);
   }
 }
 
@@ -57,22 +67,35 @@ static void start_grid(grt_kept *kept, size_t upcoming) {
   grt_grid_init(&kept->grid, memory, kept->max_boxes, upcoming, kept->rule.threshold);
   kept->has_grid = true;
   const size_t listed = kept->listed;
-  kept->listed = 0;
-  for (size_t first = 0; first < listed; first += GRT_BLOCK_BOXES) {
-    const grt_box_block block = kept->list[first / GRT_BLOCK_BOXES];  // The list is refilled.
-    for (size_t i = 0; i < GRT_BLOCK_BOXES && first + i < listed; ++i) {
-      const grt_candidate candidate = grt_block_get(&block, i);
-      add(kept, &candidate);
-    }
+  kept->listed = 0;  // It is refilled no faster than it is read.
+  for (size_t first = 0; first < listed; first += GRT_TILE_BOXES) {
+    grt_candidate tile[GRT_TILE_BOXES];
+    const size_t count = grt_min_size(listed - first, GRT_TILE_BOXES);
+    for (size_t i = 0; i < count; ++i) tile[i] = grt_block_get(kept->list, first + i);
+    add(kept, tile, first_bits(count));
   }
 }
 
-void grt_kept_add(grt_kept *kept, const grt_candidate *candidates, const uint8_t *positions,
-                  size_t count, size_t upcoming) {
-  for (size_t i = 0; i < count; ++i) {
-    if (candidates[positions[i]].area > 0) add(kept, &candidates[positions[i]]);
+// The scene may thin out, so there is another try once the boxes have doubled.
+static void drop_grid(grt_kept *kept) {
+  const grt_box_table *table = &kept->grid.table;
+  for (size_t i = 1; i <= kept->grid.boxes; ++i) {
+    const grt_candidate candidate = {table->boxes[i], grt_box_area(table->boxes[i]),
+                                     .label = table->labels[i]};
+    append(kept->list, kept->listed++, &candidate);
   }
-  if (!kept->has_grid && kept->listed >= GRID_MIN_BOXES && upcoming >= GRID_MIN_UPCOMING) {
+  kept->has_grid = false;
+  kept->grid_savings = 0;
+  kept->grid_min_boxes = 2 * kept->listed;
+}
+
+void grt_kept_add(grt_kept *kept, const grt_candidate *candidates, uint64_t chosen,
+                  size_t upcoming) {
+  add(kept, candidates, chosen);
+  if (kept->grid_savings < 0) {
+    drop_grid(kept);
+  } else if (!kept->has_grid && kept->listed >= kept->grid_min_boxes &&
+             upcoming >= GRID_MIN_UPCOMING) {
     start_grid(kept, upcoming);
   }
 }

@@ -9,7 +9,8 @@
 //   lanes_at_most(a, b), lanes_above(a, b)          a bit for each lane: of words, and of floats
 //   order_lanes(a, d)      orders each pair of lanes d apart; d is a constant power of two
 //   load_halves(p)         LANES uint16_t, extended with zeros
-//   load_keys(p), store_items(p, keys, indices)     of LANES items
+//   load_parts(p, upper)   the upper or the lower 32 bits of LANES uint64_t; `upper` is a constant
+//   store_items(p, keys, indices)                   LANES items
 //   gather_boxes(p, out)   the four coordinates of LANES boxes, a vector for each
 #ifndef GRT_KERNELS_CPU_LOOPS_H
 #define GRT_KERNELS_CPU_LOOPS_H
@@ -21,6 +22,11 @@
 
 GRT_KERNEL_INLINE size_t grt_min_size(size_t a, size_t b) { return a < b ? a : b; }
 GRT_KERNEL_INLINE size_t grt_max_size(size_t a, size_t b) { return a > b ? a : b; }
+
+// Runs the statement that follows with `bit` at each set bit of a mask, from the lowest.
+#define GRT_FOR_EACH_BIT(bit, mask)                                                           \
+  for (uint64_t rest_ = (mask), bit; rest_ && (bit = (uint64_t)__builtin_ctzll(rest_), true); \
+       rest_ &= rest_ - 1)
 
 // 32 bits of an element's sort key above its index. Items are therefore all different, and their
 // numeric order is the stable order.
@@ -55,10 +61,9 @@ enum {
 
 // Solid, or else flat and with an area of 0. Only boxes with the same label are rivals.
 typedef struct {
-  grt_box box;
+  _Alignas(16) grt_box box;
   float area;
   uint32_t label;
-  uint32_t number;  // As in nms.h.
   uint32_t bucket;  // Where a grid holds the boxes that may suppress this one.
 } grt_candidate;
 
@@ -89,15 +94,15 @@ GRT_KERNEL_INLINE void grt_block_set(grt_box_block *blocks, size_t i, const grt_
 
 // One cache line.
 typedef struct {
-  uint32_t ids[GRT_BUCKET_BOXES];  // Unused places are 0.
+  uint32_t offsets[GRT_BUCKET_BOXES];  // In the table's boxes, in bytes. Unused places are 0.
   uint32_t count;
   uint32_t next;  // The bucket in which this one goes on, or 0.
 } grt_bucket;
 
 typedef struct {
   grt_bucket *buckets;
-  grt_box *boxes;    // By id. Box 0 is zeros.
-  uint32_t *labels;  // By id.
+  grt_box *boxes;    // The first is zeros.
+  uint32_t *labels;  // One for each box.
 } grt_box_table;
 
 typedef struct {
@@ -108,10 +113,11 @@ typedef struct {
 typedef struct {
   size_t lanes;
 
-  // These two take a row of stride 1 and 2 or 4 bytes an element.
+  // These two take a row of stride 1, whose elements are floats or have 2 or 4 bytes.
   // Makes the first `count` elements' items. `count` is at least GRT_MAX_LANES.
   void (*make_items)(const grt_row *row, size_t count, grt_item *out_items);
-  // Fills `count` masks with a bit for each element from `begin` on: whether its key is in `range`.
+  // Fills `count` masks with a bit for each element from `begin` on: whether its item's key is in
+  // `range`.
   void (*mark)(const grt_row *row, size_t begin, size_t count, grt_key_range range,
                uint64_t *out_masks);
 
@@ -124,12 +130,12 @@ typedef struct {
   // `vectors` is a power of two, at least GRT_NETWORK_MIN_VECTORS.
   void (*sort_words)(uint32_t *data, size_t vectors);
 
-  // These two take in `alive` the positions of `count` candidates, leave there in the same order
-  // those that none of the boxes suppresses, and return how many they are.
-  size_t (*sift_by_blocks)(const grt_box_block *blocks, size_t boxes, grt_overlap_rule rule,
-                           const grt_candidate *candidates, uint8_t *alive, size_t count);
-  size_t (*sift_by_table)(const grt_box_table *table, grt_overlap_rule rule,
-                          const grt_candidate *candidates, uint8_t *alive, size_t count);
+  // These two take a bit for each candidate to try, and clear it if one of the boxes suppresses it.
+  // The second uses up the candidates' buckets, and adds to `visits` how many it looked in.
+  uint64_t (*sift_by_blocks)(const grt_box_block *blocks, size_t boxes, grt_overlap_rule rule,
+                             const grt_candidate *candidates, uint64_t alive);
+  uint64_t (*sift_by_table)(const grt_box_table *table, grt_overlap_rule rule,
+                            grt_candidate *candidates, uint64_t alive, size_t *visits);
   // Greedy NMS of at most GRT_MASK_BITS boxes. Returns a bit for each, set if it is kept.
   uint64_t (*settle)(const grt_box_block *blocks, size_t count, grt_overlap_rule rule);
 } grt_cpu_loops;

@@ -4,7 +4,7 @@
 #ifdef __x86_64__
 #include <immintrin.h>
 
-#define TARGET __attribute__((target("avx2")))
+#define TARGET __attribute__((target("avx2,bmi,bmi2,popcnt")))
 enum { LANES = 8 };
 typedef uint32_t words __attribute__((vector_size(32)));
 typedef __m256 floats;
@@ -41,10 +41,12 @@ TARGET GRT_KERNEL_INLINE words load_halves(const uint16_t *from) {
   return (words)_mm256_cvtepu16_epi32(_mm_loadu_si128((const void *)from));
 }
 
-TARGET GRT_KERNEL_INLINE words load_keys(const grt_item *from) {
+TARGET GRT_KERNEL_INLINE words load_parts(const uint64_t *from, bool upper) {
   const floats low = (floats)_mm256_loadu_si256((const void *)from);
   const floats high = (floats)_mm256_loadu_si256((const void *)(from + 4));
-  return (words)_mm256_permute4x64_epi64((__m256i)_mm256_shuffle_ps(low, high, 0xDD), 0xD8);
+  const floats parts =
+      upper ? _mm256_shuffle_ps(low, high, 0xDD) : _mm256_shuffle_ps(low, high, 0x88);
+  return (words)_mm256_permute4x64_epi64((__m256i)parts, 0xD8);
 }
 
 TARGET GRT_KERNEL_INLINE void store_items(grt_item *to, words keys, words indices) {

@@ -4,7 +4,7 @@
 #ifdef __x86_64__
 #include <immintrin.h>
 
-#define TARGET __attribute__((target("avx512f")))
+#define TARGET __attribute__((target("avx512f,bmi,bmi2,popcnt")))
 enum { LANES = 16 };
 typedef uint32_t words __attribute__((vector_size(64)));
 typedef __m512 floats;
@@ -48,9 +48,10 @@ TARGET GRT_KERNEL_INLINE __m512i pick_lanes(__m512i a, __m512i b, words lanes) {
   return _mm512_permutex2var_epi32(a, (__m512i)lanes, b);
 }
 
-TARGET GRT_KERNEL_INLINE words load_keys(const grt_item *from) {
-  const words odd = {1, 3, 5, 7, 9, 11, 13, 15, 17, 19, 21, 23, 25, 27, 29, 31};
-  return (words)pick_lanes(_mm512_loadu_si512(from), _mm512_loadu_si512(from + 8), odd);
+TARGET GRT_KERNEL_INLINE words load_parts(const uint64_t *from, bool upper) {
+  const words even = {0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30};
+  return (words)pick_lanes(_mm512_loadu_si512(from), _mm512_loadu_si512(from + 8),
+                           even + (uint32_t)upper);
 }
 
 TARGET GRT_KERNEL_INLINE void store_items(grt_item *to, words keys, words indices) {

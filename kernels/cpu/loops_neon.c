@@ -26,8 +26,9 @@ GRT_KERNEL_INLINE words order_lanes(words a, int distance) {
 
 GRT_KERNEL_INLINE words load_halves(const uint16_t *from) { return vmovl_u16(vld1_u16(from)); }
 
-GRT_KERNEL_INLINE words load_keys(const grt_item *from) {
-  return vuzp2q_u32((words)vld1q_u64(from), (words)vld1q_u64(from + 2));
+GRT_KERNEL_INLINE words load_parts(const uint64_t *from, bool upper) {
+  const words low = (words)vld1q_u64(from), high = (words)vld1q_u64(from + 2);
+  return upper ? vuzp2q_u32(low, high) : vuzp1q_u32(low, high);
 }
 
 GRT_KERNEL_INLINE void store_items(grt_item *to, words keys, words indices) {

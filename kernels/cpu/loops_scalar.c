@@ -19,7 +19,9 @@ GRT_KERNEL_INLINE words order_lanes(words a, int distance) {
 }
 
 GRT_KERNEL_INLINE words load_halves(const uint16_t *from) { return *from; }
-GRT_KERNEL_INLINE words load_keys(const grt_item *from) { return grt_item_key(*from); }
+GRT_KERNEL_INLINE words load_parts(const uint64_t *from, bool upper) {
+  return (uint32_t)(*from >> 32 * upper);
+}
 
 GRT_KERNEL_INLINE void store_items(grt_item *to, words keys, words indices) {
   *to = grt_item_make(keys, indices);

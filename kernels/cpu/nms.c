@@ -98,43 +98,39 @@ static uint32_t group_number(const image_state *image, uint32_t box) {
   return box;
 }
 
-GRT_KERNEL_INLINE uint32_t box_of(uint32_t number, uint32_t classes) {
-  return classes == 1 ? number : number / classes;
-}
-
 GRT_KERNEL_INLINE float coordinate(const void *boxes, int size, size_t i) {
   return size == 4 ? ((const float *)boxes)[i]
                    : (float)float_value(grt_load_bits(boxes, size, i), size);
 }
 
-// Makes candidates of `count` items, and starts fetching the boxes of the `ahead` that follow.
-// `size` repeats that of the boxes' type, so that callers can make it a constant.
-GRT_KERNEL_INLINE void load_tile(int size, const image_state *image, const grt_item *items,
-                                 size_t count, size_t ahead, grt_candidate *restrict out_tile) {
-  const grt_nms_problem *nms = image->nms;
-  const uint32_t classes = (uint32_t)nms->classes;
-  for (size_t i = count; i < count + ahead; ++i) {
-    __builtin_prefetch(image->boxes +
-                       (size_t)box_of(grt_item_index(items[i]), classes) * 4 * (size_t)size);
-  }
+// Makes candidates of the first `count` items, and starts fetching the boxes of the next tile.
+// `size` and `classes` repeat the problem's, so that callers can make them constants.
+GRT_KERNEL_INLINE void load_tile(int size, uint32_t classes, const image_state *image,
+                                 const grt_item *items, size_t count, size_t upcoming,
+                                 grt_candidate *out_tile) {
+  const char *const boxes = image->boxes;
+  const size_t box_size = 4 * (size_t)size;
+  const grt_box_format format = image->nms->box_format;
+  const bool has_groups = image->groups, ignore_classes = image->nms->ignore_classes;
   for (size_t i = 0; i < count; ++i) {
-    const uint32_t number = grt_item_index(items[i]), index = box_of(number, classes);
-    const size_t at = (size_t)index * 4;
-    const grt_box box =
-        grt_box_make(coordinate(image->boxes, size, at), coordinate(image->boxes, size, at + 1),
-                     coordinate(image->boxes, size, at + 2), coordinate(image->boxes, size, at + 3),
-                     nms->box_format);
-    uint32_t label = nms->ignore_classes ? 0 : number - index * classes;
-    if (image->groups) label += group_number(image, index) * classes;
-    out_tile[i] = (grt_candidate){box, grt_box_area(box), label, .number = number};
-    if (!grt_box_is_solid(box)) out_tile[i] = (grt_candidate){.box.x2 = 1, .number = number};
+    if (i < upcoming)
+      __builtin_prefetch(boxes + grt_item_index(items[count + i]) / classes * box_size);
+    const uint32_t number = grt_item_index(items[i]), index = number / classes;
+    const void *from = boxes + index * box_size;
+    grt_box box = grt_box_make(coordinate(from, size, 0), coordinate(from, size, 1),
+                               coordinate(from, size, 2), coordinate(from, size, 3), format);
+    if (__builtin_expect(!grt_box_is_solid(box), 0)) box = (grt_box){.x2 = 1};
+    out_tile[i].box = box;
+    out_tile[i].area = grt_box_area(box);
+    out_tile[i].label = (ignore_classes ? 0 : number % classes) +
+                        (has_groups ? group_number(image, index) * classes : 0);
   }
 }
 
 static void store_kept(image_state *image, uint32_t number) {
   const grt_nms_problem *nms = image->nms;
   const size_t at = image->first_output + image->outputs++;
-  const size_t index = box_of(number, (uint32_t)nms->classes);
+  const size_t index = number / (uint32_t)nms->classes;
   const int score_size = nms->score_type.size;
   const size_t box_size = 4 * (size_t)nms->box_type.size;
   if (nms->kept_indices) nms->kept_indices[at] = (int64_t)index;
@@ -161,21 +157,18 @@ static void suppress(image_state *image, grt_kept *kept, const grt_item *items, 
     grt_candidate tile[GRT_TILE_BOXES];
     const size_t size = grt_min_size(count, GRT_TILE_BOXES);
     count -= size;
-    const size_t ahead = grt_min_size(count, GRT_TILE_BOXES);
-    if (nms->box_type.size == 4) {
-      load_tile(4, image, items, size, ahead, tile);
+    if (nms->box_type.size == 4 && nms->classes == 1) {
+      load_tile(4, 1, image, items, size, count, tile);
     } else {
-      load_tile(nms->box_type.size, image, items, size, ahead, tile);
+      load_tile(nms->box_type.size, (uint32_t)nms->classes, image, items, size, count, tile);
     }
-    items += size;
-
-    uint8_t positions[GRT_TILE_BOXES];
-    const size_t survivors = grt_kept_try(kept, tile, size, positions);
-    for (size_t i = 0; i < survivors; ++i) {
-      store_kept(image, tile[positions[i]].number);
+    const uint64_t survivors = grt_kept_try(kept, tile, size);
+    GRT_FOR_EACH_BIT(i, survivors) {
+      store_kept(image, grt_item_index(items[i]));
       if (image->outputs == nms->max_output) return;
     }
-    grt_kept_add(kept, tile, positions, survivors, count);
+    grt_kept_add(kept, tile, survivors, count);
+    items += size;
   }
 }
 

@@ -1,6 +1,7 @@
 // The loops of NMS, for any instruction set. loops.h has their contracts.
 //
-// Whether a box is suppressed is hard to predict, so the loops avoid branching on it.
+// Whether a box is suppressed is hard to predict, so the loops never branch on it. They make passes
+// over a mask of the candidates that are still in doubt.
 #ifndef GRT_KERNELS_CPU_NMS_LOOPS_H
 #define GRT_KERNELS_CPU_NMS_LOOPS_H
 
@@ -41,27 +42,22 @@ TARGET GRT_KERNEL_INLINE uint32_t block_hits(const grt_box_block *block, grt_ove
   return hits;
 }
 
-TARGET GRT_KERNEL_INLINE size_t sift_by_block(const grt_box_block *block, grt_overlap_rule rule,
-                                              const grt_candidate *candidates,
-                                              uint8_t *restrict alive, size_t count) {
-  size_t left = 0;
-  for (size_t i = 0; i < count; ++i) {
-    const uint8_t position = alive[i];
-    alive[left] = position;
-    left += block_hits(block, rule, &candidates[position]) == 0;
-  }
+TARGET GRT_KERNEL_INLINE uint64_t sift_by_block(const grt_box_block *block, grt_overlap_rule rule,
+                                                const grt_candidate *candidates, uint64_t alive) {
+  uint64_t left = 0;
+  GRT_FOR_EACH_BIT(i, alive) left |= (uint64_t)(block_hits(block, rule, &candidates[i]) == 0) << i;
   return left;
 }
 
-TARGET static size_t sift_by_blocks(const grt_box_block *blocks, size_t boxes,
-                                    grt_overlap_rule rule, const grt_candidate *candidates,
-                                    uint8_t *alive, size_t count) {
+TARGET static uint64_t sift_by_blocks(const grt_box_block *blocks, size_t boxes,
+                                      grt_overlap_rule rule, const grt_candidate *candidates,
+                                      uint64_t alive) {
   const grt_overlap_rule labelled = {rule.threshold, true}, plain = {rule.threshold, false};
-  for (size_t i = 0; i * GRT_BLOCK_BOXES < boxes && count > 0; ++i) {
-    count = rule.has_labels ? sift_by_block(&blocks[i], labelled, candidates, alive, count)
-                            : sift_by_block(&blocks[i], plain, candidates, alive, count);
+  for (size_t i = 0; i * GRT_BLOCK_BOXES < boxes && alive; ++i) {
+    alive = rule.has_labels ? sift_by_block(&blocks[i], labelled, candidates, alive)
+                            : sift_by_block(&blocks[i], plain, candidates, alive);
   }
-  return count;
+  return alive;
 }
 
 // Whether one of the LANES boxes from place `first` of the bucket suppresses `candidate`.
@@ -70,7 +66,8 @@ TARGET GRT_KERNEL_INLINE bool bucket_hit(const grt_box_table *table, const grt_b
                                          const grt_candidate *candidate) {
   const grt_box *boxes[LANES];
   UNROLLED for (int i = 0; i < LANES; ++i) {
-    boxes[i] = table->boxes + (first + i < GRT_BUCKET_BOXES ? bucket->ids[first + i] : 0);
+    const uint32_t offset = first + i < GRT_BUCKET_BOXES ? bucket->offsets[first + i] : 0;
+    boxes[i] = (const grt_box *)((const char *)table->boxes + offset);
   }
   floats sides[4];
   gather_boxes(boxes, sides);
@@ -79,35 +76,39 @@ TARGET GRT_KERNEL_INLINE bool bucket_hit(const grt_box_table *table, const grt_b
   uint32_t hits = overlaps(all_boxes(candidate), others, rule.threshold);
   // Labels are part of the hash, so a hit nearly always has the right one.
   while (rule.has_labels && hits &&
-         table->labels[bucket->ids[first + __builtin_ctz(hits)]] != candidate->label) {
+         table->labels[bucket->offsets[first + __builtin_ctz(hits)] / sizeof(grt_box)] !=
+             candidate->label) {
     hits &= hits - 1;
   }
   return hits != 0;
 }
 
-TARGET GRT_KERNEL_INLINE bool chain_hit(const grt_box_table *table, grt_overlap_rule rule,
-                                        const grt_candidate *candidate) {
-  for (const grt_bucket *bucket = &table->buckets[candidate->bucket];;) {
+TARGET GRT_KERNEL_INLINE uint64_t sift_by_chains(const grt_box_table *table, grt_overlap_rule rule,
+                                                 grt_candidate *candidates, uint64_t alive,
+                                                 size_t *visits) {
+  for (uint64_t in_doubt = alive; in_doubt;) {
+    *visits += (size_t)__builtin_popcountll(in_doubt);
     UNROLLED for (int first = 0; first < GRT_BUCKET_BOXES; first += LANES) {
-      const bool hit = bucket_hit(table, bucket, first, rule, candidate);
-      const uint32_t more = bucket->next | (bucket->count > (uint32_t)(first + LANES));
-      // One branch, and it is nearly always taken. Two would each be a guess.
-      if ((more & ((uint32_t)hit - 1)) == 0) return hit;
+      uint64_t hit = 0, has_more = 0;
+      GRT_FOR_EACH_BIT(i, in_doubt) {
+        const grt_bucket *bucket = &table->buckets[candidates[i].bucket];
+        hit |= (uint64_t)bucket_hit(table, bucket, first, rule, &candidates[i]) << i;
+        has_more |= (uint64_t)((bucket->next != 0) | (bucket->count > (uint32_t)(first + LANES)))
+                    << i;
+      }
+      alive &= ~hit;
+      in_doubt = alive & has_more;
     }
-    bucket = &table->buckets[bucket->next];
+    GRT_FOR_EACH_BIT(i, in_doubt) candidates[i].bucket = table->buckets[candidates[i].bucket].next;
   }
+  return alive;
 }
 
-TARGET static size_t sift_by_table(const grt_box_table *shared, grt_overlap_rule rule,
-                                   const grt_candidate *candidates, uint8_t *alive, size_t count) {
-  const grt_box_table table = *shared;  // A copy, which stores to `alive` cannot change.
-  size_t left = 0;
-  for (size_t i = 0; i < count; ++i) {
-    const uint8_t position = alive[i];
-    alive[left] = position;
-    left += !chain_hit(&table, rule, &candidates[position]);
-  }
-  return left;
+TARGET static uint64_t sift_by_table(const grt_box_table *table, grt_overlap_rule rule,
+                                     grt_candidate *candidates, uint64_t alive, size_t *visits) {
+  const grt_overlap_rule labelled = {rule.threshold, true}, plain = {rule.threshold, false};
+  return rule.has_labels ? sift_by_chains(table, labelled, candidates, alive, visits)
+                         : sift_by_chains(table, plain, candidates, alive, visits);
 }
 
 // The comparisons do not depend on what is kept, so the processor runs them far ahead.

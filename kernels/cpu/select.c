@@ -22,8 +22,12 @@ GRT_KERNEL_INLINE uint64_t row_key(const grt_row *row, grt_scalar type, size_t i
                       row->descending);
 }
 
+GRT_KERNEL_INLINE uint32_t item_key(uint64_t key, grt_scalar type) {
+  return (uint32_t)(type.size > 4 ? key >> 32 : key);
+}
+
 GRT_KERNEL_INLINE grt_item key_item(uint64_t key, grt_scalar type, size_t index) {
-  return grt_item_make((uint32_t)(type.size > 4 ? key >> 32 : key), index);
+  return grt_item_make(item_key(key, type), index);
 }
 
 GRT_KERNEL_INLINE bool in_range(uint64_t key, grt_key_range range) {
@@ -31,7 +35,8 @@ GRT_KERNEL_INLINE bool in_range(uint64_t key, grt_key_range range) {
 }
 
 static bool suits_vectors(const grt_row *row) {
-  return row->stride == 1 && (row->type.size == 2 || row->type.size == 4);
+  const grt_scalar type = row->type;
+  return row->stride == 1 && (type.kind == GRT_SCALAR_FLOAT || type.size == 2 || type.size == 4);
 }
 
 // Each width gets loops of its own, and so does float32, by far the commonest type.
@@ -63,6 +68,19 @@ GRT_KERNEL_INLINE uint64_t mask_as(grt_scalar type, grt_row row, size_t begin, s
   return mask;
 }
 
+// Clears the bits of doubles that only their keys' upper halves put in range.
+static void check_doubles(grt_row row, size_t begin, size_t count, grt_key_range range,
+                          uint64_t *masks) {
+  for (size_t i = 0; i < count; ++i, begin += GRT_MASK_BITS) {
+    uint64_t mask = 0;
+    GRT_FOR_EACH_BIT(bit, masks[i]) {
+      const uint64_t key = row_key(&row, (grt_scalar){GRT_SCALAR_FLOAT, 8}, begin + bit);
+      mask |= (uint64_t)in_range(key, range) << bit;
+    }
+    masks[i] = mask;
+  }
+}
+
 // Gives a bit to each element from `begin` on: whether it is in range. Returns the number of masks,
 // which is from 1 to `limit`.
 static size_t mark(const grt_selection *selection, size_t begin, size_t limit, grt_key_range range,
@@ -70,7 +88,9 @@ static size_t mark(const grt_selection *selection, size_t begin, size_t limit, g
   const grt_row *row = &selection->row;
   const size_t whole = grt_min_size(limit, (row->length - begin) / GRT_MASK_BITS);
   if (suits_vectors(row) && whole > 0) {
-    selection->loops->mark(row, begin, whole, range, out_masks);
+    const grt_key_range keys = {item_key(range.first, row->type), item_key(range.last, row->type)};
+    selection->loops->mark(row, begin, whole, keys, out_masks);
+    if (row->type.size == 8) check_doubles(*row, begin, whole, range, out_masks);
     return whole;
   }
   const size_t end = grt_min_size(row->length, begin + GRT_MASK_BITS);
@@ -175,13 +195,13 @@ GRT_KERNEL_INLINE bool gather_as(grt_scalar type, const grt_selection *selection
   const size_t capacity = selection->capacity;
   size_t count = state->count;
   for (size_t i = 0; i < marked; ++i, begin += GRT_MASK_BITS) {
-    for (uint64_t mask = masks[i]; mask; mask &= mask - 1) {
+    GRT_FOR_EACH_BIT(bit, masks[i]) {
       if (count == capacity) {
         state->count = count;
         if (!keep_best(selection, k, state)) return false;
         count = k;
       }
-      const size_t index = begin + (size_t)__builtin_ctzll(mask);
+      const size_t index = begin + bit;
       const uint64_t key = row_key(&row, type, index);
       items[count] = key_item(key, type, index);
       count += key <= state->range.last;  // The range may have narrowed since the marking.

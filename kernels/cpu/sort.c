@@ -117,17 +117,43 @@ static void store_items(const grt_sort_problem *sort, size_t row, const grt_sele
   }
 }
 
+// Runs of constant length are what the compiler turns into vectors.
+GRT_KERNEL_INLINE size_t store_positions(int size, void *indices, size_t at, size_t rank,
+                                         size_t end) {
+  enum { RUN = 16 };
+  for (; rank + RUN <= end; rank += RUN) {
+    for (uint32_t i = 0; i < RUN; ++i)
+      grt_store_bits(indices, size, at + rank + i, (uint32_t)rank + i);
+  }
+  return rank;
+}
+
 // Writes the outputs from place `rank` on: elements that stay where they are, then padding.
 static void store_rest(const grt_sort_problem *sort, size_t row, const void *data, size_t rank) {
-  const size_t first = row_start(sort, row, sort->k);
-  const int size = sort->type.size;
-  for (size_t i = rank; i < sort->k; ++i) {
-    const bool padding = i >= sort->length;
-    const size_t at = first + i * sort->inner;
-    const uint64_t bits = padding ? 0 : grt_load_bits(data, size, i * sort->inner);
-    if (sort->indices)
-      grt_store_index(sort->indices, sort->index_type, at, padding ? 0 : (uint32_t)i);
-    if (sort->values) grt_store_bits(sort->values, size, at, bits);
+  const size_t first = row_start(sort, row, sort->k), stride = sort->inner;
+  const size_t end = grt_min_size(sort->k, sort->length);
+  if (sort->indices) {
+    const grt_scalar type = sort->index_type;
+    size_t i = rank;
+    if (stride == 1 && type.kind != GRT_SCALAR_FLOAT) {
+      if (type.size == 4) i = store_positions(4, sort->indices, first, i, end);
+      if (type.size == 8) i = store_positions(8, sort->indices, first, i, end);
+    }
+    for (; i < sort->k; ++i)
+      grt_store_index(sort->indices, type, first + i * stride, i < end ? (uint32_t)i : 0);
+  }
+  if (sort->values) {
+    const int size = sort->type.size;
+    if (stride == 1 && rank < end) {
+      const size_t bytes = (size_t)size;
+      memcpy((char *)sort->values + (first + rank) * bytes, (const char *)data + rank * bytes,
+             (end - rank) * bytes);
+      rank = end;
+    }
+    for (size_t i = rank; i < sort->k; ++i) {
+      grt_store_bits(sort->values, size, first + i * stride,
+                     i < end ? grt_load_bits(data, size, i * stride) : 0);
+    }
   }
 }
 
@@ -146,7 +172,7 @@ static void sort_rows(void *argument, int task) {
     const grt_selection selection = selection_of(job, (size_t)task, row, 0, count);
     grt_select(&selection, grt_all_keys(sort->type), k);
     store_items(sort, row, &selection, 0, k);
-    store_rest(sort, row, selection.row.data, k);
+    if (k < sort->k) store_rest(sort, row, selection.row.data, k);
   }
 }
 

@@ -5,8 +5,22 @@
 #include "kernels/cpu/vector.h"
 #include "kernels/sort_key.h"
 
-// grt_sort_key of the elements from `at` on. `size` and `is_float` repeat the row's, as constants.
+TARGET GRT_KERNEL_INLINE words load_keys(const grt_item *from) { return load_parts(from, true); }
+
+// The upper half of grt_sort_key, to which the lower half of a double adds only a carry.
+TARGET GRT_KERNEL_INLINE words double_keys(const uint64_t *from) {
+  const words high = load_parts(from, true);
+  const words carry = min_words(load_parts(from, false), all_words(1));
+  const words magnitude = high & INT32_MAX, negate = 0 - (high >> 31);
+  const words is_nan = 0 - (((uint32_t)(grt_infinity_bits(8) >> 32) - magnitude - carry) >> 31);
+  return ((uint32_t)grt_top_bit(4) + (((magnitude + (carry & negate)) ^ negate) - negate)) | is_nan;
+}
+
+// The items' keys of the elements from `at` on. `size` and `is_float` repeat the row's, as
+// constants.
 TARGET GRT_KERNEL_INLINE words row_keys(const grt_row *row, int size, bool is_float, size_t at) {
+  if (size == 8)
+    return double_keys((const uint64_t *)row->data + at) ^ (row->descending ? UINT32_MAX : 0);
   const words bits = size == 2 ? load_halves((const uint16_t *)row->data + at)
                                : load_words((const uint32_t *)row->data + at);
   const uint32_t top = (uint32_t)grt_top_bit(size), all = (uint32_t)grt_all_bits(size);
@@ -45,12 +59,15 @@ TARGET GRT_KERNEL_INLINE void mark_as(int size, bool is_float, grt_row row, size
   }
 }
 
-#define FOR_ROW_TYPE(function, row, ...)                                               \
-  ((row)->type.kind == GRT_SCALAR_FLOAT ? (row)->type.size == 2                        \
-                                              ? function(2, true, *(row), __VA_ARGS__) \
-                                              : function(4, true, *(row), __VA_ARGS__) \
-   : (row)->type.size == 2 ? function(2, false, *(row), __VA_ARGS__)                   \
-                                        : function(4, false, *(row), __VA_ARGS__))
+// clang-format off
+#define FOR_ROW_TYPE(function, row, ...)                                                      \
+  ((row)->type.size == 8                  ? function(8, true, *(row), __VA_ARGS__)            \
+   : (row)->type.kind == GRT_SCALAR_FLOAT ? ((row)->type.size == 2                            \
+                                                 ? function(2, true, *(row), __VA_ARGS__)     \
+                                                 : function(4, true, *(row), __VA_ARGS__))    \
+   : (row)->type.size == 2                ? function(2, false, *(row), __VA_ARGS__)           \
+                                          : function(4, false, *(row), __VA_ARGS__))
+// clang-format on
 
 TARGET static void make_items(const grt_row *row, size_t count, grt_item *out_items) {
   FOR_ROW_TYPE(make_items_as, row, count, out_items);

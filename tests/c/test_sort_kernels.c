@@ -219,6 +219,8 @@ static void sorts_only_the_counted_elements(void) {
   check_every_type(sort);
   sort.k = 10;
   check_every_type(sort);
+  check_every_type(
+      (grt_sort_problem){.outer = 10, .length = 100, .inner = 1, .counts = counts, .k = 103});
 }
 
 static void shares_large_work_among_threads(void) {
