@@ -20,7 +20,7 @@ enum {
   LINKED_BUCKETS_PER_BOX = 2,
   CANDIDATES_PER_HEAD = 6,
   MAX_LOAD = 6,  // Entries for each head, beyond which the heads are multiplied
-  GROWTH = 4,    // by this.
+  GROWTH = 8,    // by this.
   MAX_BOX_ENTRIES = 4 * (2 * MAX_OCTAVES + 1),
   BATCH_ENTRIES = 256,
 };
@@ -38,9 +38,10 @@ size_t grt_grid_size(size_t max_boxes) {
 }
 
 static void clear_buckets(grt_grid *grid, size_t heads) {
-  grid->heads = grid->used_buckets = grt_min_size(heads, grid->max_boxes);
+  grid->used_buckets = grt_min_size(heads, grid->max_boxes);
+  grid->table.heads = (uint32_t)grid->used_buckets;
   grid->entries = 0;
-  memset(grid->table.buckets, 0, grid->heads * sizeof(grt_bucket));
+  memset(grid->table.buckets, 0, grid->used_buckets * sizeof(grt_bucket));
 }
 
 void grt_grid_init(grt_grid *grid, void *memory, size_t max_boxes, size_t candidates,
@@ -49,58 +50,17 @@ void grt_grid_init(grt_grid *grid, void *memory, size_t max_boxes, size_t candid
   grt_box *const boxes = (grt_box *)((char *)memory + buckets_size(max_boxes));
   const double t = threshold * (1 - THRESHOLD_MARGIN);
   *grid = (grt_grid){
-      .table = {memory, boxes, (uint32_t *)(boxes + max_boxes + 1)},
+      .table = {memory, boxes, (uint32_t *)(boxes + max_boxes + 1),
+                .cell_scale = t / (1 - t) / CELL_WIDTH},
       .threshold = t,
-      .cell_scale = t / (1 - t) / CELL_WIDTH,
       .max_boxes = t < MIN_THRESHOLD ? 0 : max_boxes,
   };
   boxes[0] = (grt_box){0};
   clear_buckets(grid, candidates / CANDIDATES_PER_HEAD + 1);
 }
 
-// A level is a double's biased exponent.
-static uint64_t level_of(double side) {
-  uint64_t bits;
-  memcpy(&bits, &side, sizeof bits);
-  return bits >> 52;
-}
-
-static double least_side(uint64_t level) {
-  const uint64_t bits = level << 52;
-  double side;
-  memcpy(&side, &bits, sizeof side);
-  return side;
-}
-
-// Turns the sum of two coordinates into the cell of their mean. The number always fits 64 bits,
-// since a box's side is at least the spacing of the floats around it.
-static double level_scale(const grt_grid *grid, uint64_t level) {
-  const uint64_t one = level_of(1);
-  return grid->cell_scale * least_side(2 * one - level - 2);
-}
-
 static double max_double(double a, double b) { return a > b ? a : b; }
 static double min_double(double a, double b) { return a < b ? a : b; }
-
-// The multipliers are irrational fractions of 2^64, which spread a lattice of cells evenly.
-static uint32_t bucket_of(size_t heads, uint32_t label, uint64_t level, int64_t x, int64_t y) {
-  const uint64_t hash = (uint64_t)x * 0xC13FA9A902A6328F + (uint64_t)y * 0x91E10DA5C79E7B1D +
-                        level * 0x6A09E667F3BCC909 + label * 0x9E3779B97F4A7C15;
-  return (uint32_t)((hash >> 32) * heads >> 32);
-}
-
-void grt_grid_locate(const grt_grid *shared, grt_candidate *candidates, size_t count) {
-  const grt_grid grid = *shared;  // A copy, which stores to the candidates cannot change.
-  for (grt_candidate *candidate = candidates; candidate < candidates + count; ++candidate) {
-    const grt_box box = candidate->box;
-    const uint64_t level = level_of(max_double((double)box.x2 - box.x1, (double)box.y2 - box.y1));
-    const double scale = level_scale(&grid, level);
-    const int64_t x = (int64_t)(((double)box.x1 + box.x2) * scale);
-    const int64_t y = (int64_t)(((double)box.y1 + box.y2) * scale);
-    candidate->bucket = bucket_of(grid.heads, candidate->label, level, x, y);
-    __builtin_prefetch(&grid.table.buckets[candidate->bucket]);
-  }
-}
 
 // A head keeps its first boxes, which are the best and suppress the most. The others go to the
 // bucket after it, the only one of the chain that may have room.
@@ -124,26 +84,27 @@ typedef struct {
 // Lists the cells in which box `id` belongs, and returns how many they are. Like the loops, it
 // avoids branches that would be guesses.
 GRT_KERNEL_INLINE size_t list_entries(const grt_grid *grid, uint32_t id, entry *out_entries) {
-  const grt_box box = grid->table.boxes[id];
-  const uint32_t label = grid->table.labels[id];
+  const grt_box_table *table = &grid->table;
+  const grt_box box = table->boxes[id];
+  const uint32_t label = table->labels[id];
   const double t = grid->threshold, spread = (1 - t) / (1 + t);
   const double width = (double)box.x2 - box.x1, height = (double)box.y2 - box.y1;
   const double x = (double)box.x1 + box.x2, y = (double)box.y1 + box.y2;
   const double max_width = width * (1 / t), max_height = height * (1 / t);
-  const uint64_t last_level = level_of(max_double(max_width, max_height));
+  const uint64_t last_level = grt_level_of(max_double(max_width, max_height));
   size_t count = 0;
-  for (uint64_t level = level_of(max_double(width, height) * t); level <= last_level; ++level) {
-    const double limit = least_side(level + 1), scale = level_scale(grid, level);
+  for (uint64_t level = grt_level_of(max_double(width, height) * t); level <= last_level; ++level) {
+    const double limit = grt_least_side(level + 1);
     const double x_reach = (width + min_double(max_width, limit)) * spread;
     const double y_reach = (height + min_double(max_height, limit)) * spread;
-    const int64_t left = (int64_t)((x - x_reach) * scale), top = (int64_t)((y - y_reach) * scale);
-    const bool is_wide = (int64_t)((x + x_reach) * scale) != left;
-    const bool is_tall = (int64_t)((y + y_reach) * scale) != top;
+    const uint32_t left = grt_cell_of(table, level, x - x_reach);
+    const uint32_t top = grt_cell_of(table, level, y - y_reach);
+    const uint32_t is_wide = grt_cell_of(table, level, x + x_reach) - left;
+    const uint32_t is_tall = grt_cell_of(table, level, y + y_reach) - top;
 #pragma GCC unroll 4
-    for (int i = 0; i < 4; ++i) {
-      const uint32_t head = bucket_of(grid->heads, label, level, left + i % 2, top + i / 2);
-      out_entries[count] = (entry){head, id};
-      count += (size_t)((i % 2 <= is_wide) & (i / 2 <= is_tall));
+    for (uint32_t i = 0; i < 4; ++i) {
+      out_entries[count] = (entry){grt_head_of(table, label, level, left + i % 2, top + i / 2), id};
+      count += (i % 2 ? is_wide : 1) & (i / 2 ? is_tall : 1);
     }
   }
   return count;
@@ -164,22 +125,23 @@ static void enter_boxes(grt_grid *grid, size_t id) {
   }
 }
 
-uint64_t grt_grid_add(grt_grid *grid, const grt_candidate *candidates, uint64_t chosen) {
+uint64_t grt_grid_add(grt_grid *grid, const grt_box_block *block, uint64_t chosen) {
   size_t first = grid->boxes + 1;
   // A linked bucket follows a full one, so counting entries bounds them, whatever the hashes.
   size_t room = grid->max_boxes * LINKED_BUCKETS_PER_BOX * GRT_BUCKET_BOXES - grid->entries;
   uint64_t refused = 0;
   GRT_FOR_EACH_BIT(i, chosen) {
-    if (candidates[i].area < MIN_AREA || grid->boxes == grid->max_boxes || room < MAX_BOX_ENTRIES) {
+    if (block->area[i] < MIN_AREA || grid->boxes == grid->max_boxes || room < MAX_BOX_ENTRIES) {
       refused |= (uint64_t)1 << i;
       continue;
     }
     room -= MAX_BOX_ENTRIES;
-    grid->table.boxes[++grid->boxes] = candidates[i].box;
-    grid->table.labels[grid->boxes] = candidates[i].label;
+    grid->table.boxes[++grid->boxes] = grt_block_box(block, i);
+    grid->table.labels[grid->boxes] = block->label[i];
   }
-  if (grid->entries > MAX_LOAD * grid->heads && grid->heads < grid->max_boxes) {
-    clear_buckets(grid, GROWTH * grid->heads);
+  const size_t heads = grid->table.heads;
+  if (grid->entries > MAX_LOAD * heads && 2 * heads <= grid->max_boxes) {
+    clear_buckets(grid, GROWTH * heads);
     first = 1;
   }
   enter_boxes(grid, first);

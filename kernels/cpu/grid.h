@@ -12,12 +12,10 @@
 
 typedef struct {
   grt_box_table table;
-  double threshold;   // A little below the true one, by more than all rounding.
-  double cell_scale;  // Cells to twice the least side of a level.
+  double threshold;  // A little below the true one, by more than all rounding.
   size_t boxes, max_boxes;
   size_t entries;
-  size_t heads;         // The buckets to which cells are hashed.
-  size_t used_buckets;  // Those, and the ones in which they go on.
+  size_t used_buckets;  // The heads, and those in which they go on.
 } grt_grid;
 
 // The memory for up to `max_boxes`, a multiple of 64 bytes.
@@ -28,11 +26,8 @@ size_t grt_grid_size(size_t max_boxes);
 void grt_grid_init(grt_grid *grid, void *memory, size_t max_boxes, size_t candidates,
                    float threshold);
 
-// Adds the candidates whose bits are set. Returns the bits of those that it must leave out: the
-// threshold or their area is too small for pruning to be useful and safe, or the grid is full.
-uint64_t grt_grid_add(grt_grid *grid, const grt_candidate *candidates, uint64_t chosen);
-
-// Sets the candidates' buckets, which hold until the next box is added.
-void grt_grid_locate(const grt_grid *grid, grt_candidate *candidates, size_t count);
+// Adds the boxes of a mask. Returns a mask of those that it must leave out: the threshold or their
+// area is too small for pruning to be useful and safe, or the grid is full.
+uint64_t grt_grid_add(grt_grid *grid, const grt_box_block *block, uint64_t chosen);
 
 #endif

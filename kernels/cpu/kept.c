@@ -25,40 +25,17 @@ void grt_kept_init(grt_kept *kept, const grt_cpu_loops *loops, grt_overlap_rule 
                      .grid_min_boxes = GRID_MIN_BOXES};
 }
 
-static void append(grt_box_block *blocks, size_t i, const grt_candidate *candidate) {
-  if (i % GRT_BLOCK_BOXES == 0) memset(&blocks[i / GRT_BLOCK_BOXES], 0, sizeof *blocks);
-  grt_block_set(blocks, i, candidate);
+static void append(grt_kept *kept, grt_box box, uint32_t label) {
+  grt_box_block *const block = &kept->list[kept->listed / GRT_BLOCK_BOXES];
+  const size_t place = kept->listed++ % GRT_BLOCK_BOXES;
+  if (place == 0) memset(block, 0, sizeof *block);
+  grt_block_set(block, place, box, label);
 }
 
-static uint64_t first_bits(size_t count) { return UINT64_MAX >> (GRT_MASK_BITS - count); }
-
-uint64_t grt_kept_try(grt_kept *kept, grt_candidate *candidates, size_t count) {
-  const grt_cpu_loops *loops = kept->loops;
-  uint64_t alive = first_bits(count);
-  if (kept->has_grid && kept->grid.boxes > 0) {
-    size_t visits = 0;
-    grt_grid_locate(&kept->grid, candidates, count);
-    alive = loops->sift_by_table(&kept->grid.table, kept->rule, candidates, alive, &visits);
-    kept->grid_savings += (double)(count * kept->grid.boxes) - (double)(visits * BUCKET_COST);
-  }
-  alive = loops->sift_by_blocks(kept->list, kept->listed, kept->rule, candidates, alive);
-
-  // Those that are left may still suppress one another.
-  _Alignas(64) grt_box_block blocks[GRT_TILE_BOXES / GRT_BLOCK_BOXES];
-  size_t left = 0;
-  GRT_FOR_EACH_BIT(i, alive) append(blocks, left++, &candidates[i]);
-  uint64_t verdicts = loops->settle(blocks, left, kept->rule), survivors = 0;
-  GRT_FOR_EACH_BIT(i, alive) {
-    survivors |= (verdicts & 1) << i;
-    verdicts >>= 1;
-  }
-  return survivors;
-}
-
-static void add(grt_kept *kept, const grt_candidate *candidates, uint64_t chosen) {
-  if (kept->has_grid) chosen = grt_grid_add(&kept->grid, candidates, chosen);
+static void add(grt_kept *kept, const grt_box_block *block, uint64_t chosen) {
+  if (kept->has_grid) chosen = grt_grid_add(&kept->grid, block, chosen);
   GRT_FOR_EACH_BIT(i, chosen) {
-    if (candidates[i].area > 0) append(kept->list, kept->listed++, &candidates[i]);
+    if (block->area[i] > 0) append(kept, grt_block_box(block, i), block->label[i]);
   }
 }
 
@@ -67,30 +44,50 @@ static void start_grid(grt_kept *kept, size_t upcoming) {
   grt_grid_init(&kept->grid, memory, kept->max_boxes, upcoming, kept->rule.threshold);
   kept->has_grid = true;
   const size_t listed = kept->listed;
-  kept->listed = 0;  // It is refilled no faster than it is read.
-  for (size_t first = 0; first < listed; first += GRT_TILE_BOXES) {
-    grt_candidate tile[GRT_TILE_BOXES];
-    const size_t count = grt_min_size(listed - first, GRT_TILE_BOXES);
-    for (size_t i = 0; i < count; ++i) tile[i] = grt_block_get(kept->list, first + i);
-    add(kept, tile, first_bits(count));
+  kept->listed = 0;
+  for (size_t first = 0; first < listed; first += GRT_BLOCK_BOXES) {
+    const grt_box_block block = kept->list[first / GRT_BLOCK_BOXES];  // The list is refilled.
+    add(kept, &block, grt_first_bits(grt_min_size(listed - first, GRT_BLOCK_BOXES)));
   }
 }
 
 // The scene may thin out, so there is another try once the boxes have doubled.
 static void drop_grid(grt_kept *kept) {
   const grt_box_table *table = &kept->grid.table;
-  for (size_t i = 1; i <= kept->grid.boxes; ++i) {
-    const grt_candidate candidate = {table->boxes[i], grt_box_area(table->boxes[i]),
-                                     .label = table->labels[i]};
-    append(kept->list, kept->listed++, &candidate);
-  }
+  for (size_t i = 1; i <= kept->grid.boxes; ++i) append(kept, table->boxes[i], table->labels[i]);
   kept->has_grid = false;
   kept->grid_savings = 0;
   kept->grid_min_boxes = 2 * kept->listed;
 }
 
-void grt_kept_add(grt_kept *kept, const grt_candidate *candidates, uint64_t chosen,
-                  size_t upcoming) {
+// A mask of the candidates that no box kept earlier suppresses.
+static uint64_t sift(grt_kept *kept, const grt_box_block *candidates, size_t count) {
+  uint64_t alive = grt_first_bits(count);
+  if (kept->has_grid && kept->grid.boxes > 0) {
+    size_t visits = 0;
+    alive = kept->loops->sift_by_table(&kept->grid.table, kept->rule, candidates, alive, &visits);
+    kept->grid_savings += (double)(count * kept->grid.boxes) - (double)(visits * BUCKET_COST);
+  }
+  return kept->loops->sift_by_blocks(kept->list, kept->listed, kept->rule, candidates, alive);
+}
+
+uint64_t grt_kept_try(grt_kept *kept, grt_box_block *candidates, size_t count, size_t upcoming) {
+  // Those that are left close ranks, and may still suppress one another.
+  const uint64_t alive = sift(kept, candidates, count);
+  uint8_t origins[GRT_BLOCK_BOXES];
+  size_t left = 0;
+  GRT_FOR_EACH_BIT(i, alive) {
+    grt_block_set(candidates, left, grt_block_box(candidates, i), candidates->label[i]);
+    origins[left++] = (uint8_t)i;
+  }
+  const uint64_t chosen = kept->loops->settle(candidates, left, kept->rule);
+  uint64_t survivors = 0;
+  GRT_FOR_EACH_BIT(i, chosen) {
+    survivors |= (uint64_t)1 << origins[i];
+    ++kept->boxes;
+  }
+  if (kept->boxes >= kept->max_boxes) return survivors;
+
   add(kept, candidates, chosen);
   if (kept->grid_savings < 0) {
     drop_grid(kept);
@@ -98,4 +95,5 @@ void grt_kept_add(grt_kept *kept, const grt_candidate *candidates, uint64_t chos
              upcoming >= GRID_MIN_UPCOMING) {
     start_grid(kept, upcoming);
   }
+  return survivors;
 }

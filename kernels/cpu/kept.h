@@ -9,13 +9,10 @@
 #include "kernels/cpu/grid.h"
 #include "kernels/cpu/loops.h"
 
-// The most candidates that are tried at once.
-enum { GRT_TILE_BOXES = GRT_MASK_BITS };
-
 typedef struct {
   const grt_cpu_loops *loops;
   grt_overlap_rule rule;
-  size_t max_boxes;
+  size_t boxes, max_boxes;
   grt_box_block *list;
   size_t listed;
   bool has_grid;
@@ -31,11 +28,9 @@ size_t grt_kept_size(size_t max_boxes);
 void grt_kept_init(grt_kept *kept, const grt_cpu_loops *loops, grt_overlap_rule rule, void *memory,
                    size_t max_boxes);
 
-// Tries a tile of candidates in order. Returns a bit for each, set if it survives.
-uint64_t grt_kept_try(grt_kept *kept, grt_candidate *candidates, size_t count);
-
-// Keeps the candidates whose bits are set. About `upcoming` more will be tried.
-void grt_kept_add(grt_kept *kept, const grt_candidate *candidates, uint64_t chosen,
-                  size_t upcoming);
+// Tries the first `count` candidates of a block in order, and keeps those that survive. Returns a
+// mask of them, and spoils the block. About `upcoming` more candidates will follow, unless the
+// survivors now number `max_boxes` or more.
+uint64_t grt_kept_try(grt_kept *kept, grt_box_block *candidates, size_t count, size_t upcoming);
 
 #endif

@@ -1,4 +1,4 @@
-// The inner loops of the CPU kernels, and the data that they work on.
+// The inner loops of the CPU kernels.
 //
 // sort_loops.h and nms_loops.h write each loop once, over vectors of any width. Each loops_*.c
 // compiles them for one instruction set, after defining:
@@ -17,7 +17,7 @@
 
 #include <stdbool.h>
 
-#include "kernels/box.h"
+#include "kernels/cpu/boxes.h"
 #include "kernels/scalar.h"
 
 GRT_KERNEL_INLINE size_t grt_min_size(size_t a, size_t b) { return a < b ? a : b; }
@@ -27,6 +27,9 @@ GRT_KERNEL_INLINE size_t grt_max_size(size_t a, size_t b) { return a > b ? a : b
 #define GRT_FOR_EACH_BIT(bit, mask)                                                           \
   for (uint64_t rest_ = (mask), bit; rest_ && (bit = (uint64_t)__builtin_ctzll(rest_), true); \
        rest_ &= rest_ - 1)
+
+// A mask of `count` bits, from 1 to 64.
+GRT_KERNEL_INLINE uint64_t grt_first_bits(size_t count) { return UINT64_MAX >> (64 - count); }
 
 // 32 bits of an element's sort key above its index. Items are therefore all different, and their
 // numeric order is the stable order.
@@ -51,64 +54,7 @@ typedef struct {
   uint64_t first, last;
 } grt_key_range;
 
-enum {
-  GRT_MAX_LANES = 16,
-  GRT_MASK_BITS = 64,
-  GRT_NETWORK_MIN_VECTORS = 8,
-  GRT_BLOCK_BOXES = 16,
-  GRT_BUCKET_BOXES = 14,
-};
-
-// Solid, or else flat and with an area of 0. Only boxes with the same label are rivals.
-typedef struct {
-  _Alignas(16) grt_box box;
-  float area;
-  uint32_t label;
-  uint32_t bucket;  // Where a grid holds the boxes that may suppress this one.
-} grt_candidate;
-
-// Unused places are zeros, which overlap nothing.
-typedef struct {
-  float x1[GRT_BLOCK_BOXES], y1[GRT_BLOCK_BOXES], x2[GRT_BLOCK_BOXES], y2[GRT_BLOCK_BOXES];
-  float area[GRT_BLOCK_BOXES];
-  uint32_t label[GRT_BLOCK_BOXES];
-} grt_box_block;
-
-// Box `i` of an array of blocks.
-GRT_KERNEL_INLINE grt_candidate grt_block_get(const grt_box_block *blocks, size_t i) {
-  const grt_box_block *block = &blocks[i / GRT_BLOCK_BOXES];
-  i %= GRT_BLOCK_BOXES;
-  return (grt_candidate){.box = {block->x1[i], block->y1[i], block->x2[i], block->y2[i]},
-                         .area = block->area[i],
-                         .label = block->label[i]};
-}
-
-GRT_KERNEL_INLINE void grt_block_set(grt_box_block *blocks, size_t i, const grt_candidate *from) {
-  grt_box_block *block = &blocks[i / GRT_BLOCK_BOXES];
-  i %= GRT_BLOCK_BOXES;
-  block->x1[i] = from->box.x1, block->y1[i] = from->box.y1;
-  block->x2[i] = from->box.x2, block->y2[i] = from->box.y2;
-  block->area[i] = from->area;
-  block->label[i] = from->label;
-}
-
-// One cache line.
-typedef struct {
-  uint32_t offsets[GRT_BUCKET_BOXES];  // In the table's boxes, in bytes. Unused places are 0.
-  uint32_t count;
-  uint32_t next;  // The bucket in which this one goes on, or 0.
-} grt_bucket;
-
-typedef struct {
-  grt_bucket *buckets;
-  grt_box *boxes;    // The first is zeros.
-  uint32_t *labels;  // One for each box.
-} grt_box_table;
-
-typedef struct {
-  float threshold;
-  bool has_labels;  // If not, all are the same.
-} grt_overlap_rule;
+enum { GRT_MAX_LANES = 16, GRT_MASK_BITS = 64, GRT_NETWORK_MIN_VECTORS = 8 };
 
 typedef struct {
   size_t lanes;
@@ -130,14 +76,16 @@ typedef struct {
   // `vectors` is a power of two, at least GRT_NETWORK_MIN_VECTORS.
   void (*sort_words)(uint32_t *data, size_t vectors);
 
-  // These two take a bit for each candidate to try, and clear it if one of the boxes suppresses it.
-  // The second uses up the candidates' buckets, and adds to `visits` how many it looked in.
+  // Copies a block's worth of boxes, but no labels. Returns a mask of those that are solid.
+  uint64_t (*fill_block)(const grt_box *boxes, grt_box_block *out_block);
+  // These two return the mask `alive` without the candidates that one of the boxes suppresses.
+  // The blocks are zeros beyond `boxes`, and `visits` grows by the number of buckets looked in.
   uint64_t (*sift_by_blocks)(const grt_box_block *blocks, size_t boxes, grt_overlap_rule rule,
-                             const grt_candidate *candidates, uint64_t alive);
+                             const grt_box_block *candidates, uint64_t alive);
   uint64_t (*sift_by_table)(const grt_box_table *table, grt_overlap_rule rule,
-                            grt_candidate *candidates, uint64_t alive, size_t *visits);
-  // Greedy NMS of at most GRT_MASK_BITS boxes. Returns a bit for each, set if it is kept.
-  uint64_t (*settle)(const grt_box_block *blocks, size_t count, grt_overlap_rule rule);
+                            const grt_box_block *candidates, uint64_t alive, size_t *visits);
+  // Greedy NMS of the block's first `count` boxes. Returns a mask of those that it keeps.
+  uint64_t (*settle)(const grt_box_block *block, size_t count, grt_overlap_rule rule);
 } grt_cpu_loops;
 
 extern const grt_cpu_loops grt_scalar_loops, grt_avx2_loops, grt_avx512_loops, grt_neon_loops;

@@ -103,27 +103,39 @@ GRT_KERNEL_INLINE float coordinate(const void *boxes, int size, size_t i) {
                    : (float)float_value(grt_load_bits(boxes, size, i), size);
 }
 
-// Makes candidates of the first `count` items, and starts fetching the boxes of the next tile.
-// `size` and `classes` repeat the problem's, so that callers can make them constants.
-GRT_KERNEL_INLINE void load_tile(int size, uint32_t classes, const image_state *image,
-                                 const grt_item *items, size_t count, size_t upcoming,
-                                 grt_candidate *out_tile) {
-  const char *const boxes = image->boxes;
+// Reads the boxes of `count` items, and starts fetching those of the block that follows. The first
+// three arguments repeat the problem's, so that callers can make them constants.
+GRT_KERNEL_INLINE void read_boxes(int size, grt_box_format format, uint32_t classes,
+                                  const char *boxes, const grt_item *items, size_t count,
+                                  size_t upcoming, grt_box *out_boxes) {
   const size_t box_size = 4 * (size_t)size;
-  const grt_box_format format = image->nms->box_format;
-  const bool has_groups = image->groups, ignore_classes = image->nms->ignore_classes;
+  const grt_item *const ahead = items + grt_min_size(count, upcoming);
   for (size_t i = 0; i < count; ++i) {
-    if (i < upcoming)
-      __builtin_prefetch(boxes + grt_item_index(items[count + i]) / classes * box_size);
-    const uint32_t number = grt_item_index(items[i]), index = number / classes;
-    const void *from = boxes + index * box_size;
-    grt_box box = grt_box_make(coordinate(from, size, 0), coordinate(from, size, 1),
-                               coordinate(from, size, 2), coordinate(from, size, 3), format);
-    if (__builtin_expect(!grt_box_is_solid(box), 0)) box = (grt_box){.x2 = 1};
-    out_tile[i].box = box;
-    out_tile[i].area = grt_box_area(box);
-    out_tile[i].label = (ignore_classes ? 0 : number % classes) +
-                        (has_groups ? group_number(image, index) * classes : 0);
+    __builtin_prefetch(boxes + grt_item_index(ahead[i]) / classes * box_size);
+    const void *from = boxes + grt_item_index(items[i]) / classes * box_size;
+    out_boxes[i] = grt_box_make(coordinate(from, size, 0), coordinate(from, size, 1),
+                                coordinate(from, size, 2), coordinate(from, size, 3), format);
+  }
+}
+
+static void load_block(const image_state *image, const grt_kept *kept, const grt_item *items,
+                       size_t count, size_t upcoming, grt_box_block *out_block) {
+  const grt_nms_problem *nms = image->nms;
+  const uint32_t classes = (uint32_t)nms->classes;
+  _Alignas(64) grt_box boxes[GRT_BLOCK_BOXES];
+  if (nms->box_type.size == 4 && nms->box_format == GRT_BOX_CORNERS && classes == 1) {
+    read_boxes(4, GRT_BOX_CORNERS, 1, image->boxes, items, count, upcoming, boxes);
+  } else {
+    read_boxes(nms->box_type.size, nms->box_format, classes, image->boxes, items, count, upcoming,
+               boxes);
+  }
+  memset(boxes + count, 0, (GRT_BLOCK_BOXES - count) * sizeof *boxes);
+  const uint64_t solid = kept->loops->fill_block(boxes, out_block);
+  GRT_FOR_EACH_BIT(i, ~solid & grt_first_bits(count)) grt_block_set(out_block, i, (grt_box){0}, 0);
+  for (size_t i = 0; i < count && kept->rule.has_labels; ++i) {
+    const uint32_t number = grt_item_index(items[i]);
+    const uint32_t group = image->groups ? group_number(image, number / classes) : 0;
+    out_block->label[i] = group * classes + (nms->ignore_classes ? 0 : number % classes);
   }
 }
 
@@ -152,22 +164,16 @@ static void pad(const image_state *image, void *output, size_t element_size, int
 
 // Tries `count` ranked items, or as many as it takes to fill the output.
 static void suppress(image_state *image, grt_kept *kept, const grt_item *items, size_t count) {
-  const grt_nms_problem *nms = image->nms;
+  grt_box_block block;
+  memset(block.label, 0, sizeof block.label);
   while (count > 0) {
-    grt_candidate tile[GRT_TILE_BOXES];
-    const size_t size = grt_min_size(count, GRT_TILE_BOXES);
+    const size_t size = grt_min_size(count, GRT_BLOCK_BOXES);
     count -= size;
-    if (nms->box_type.size == 4 && nms->classes == 1) {
-      load_tile(4, 1, image, items, size, count, tile);
-    } else {
-      load_tile(nms->box_type.size, (uint32_t)nms->classes, image, items, size, count, tile);
-    }
-    const uint64_t survivors = grt_kept_try(kept, tile, size);
-    GRT_FOR_EACH_BIT(i, survivors) {
+    load_block(image, kept, items, size, count, &block);
+    GRT_FOR_EACH_BIT(i, grt_kept_try(kept, &block, size, count)) {
       store_kept(image, grt_item_index(items[i]));
-      if (image->outputs == nms->max_output) return;
+      if (image->outputs == image->nms->max_output) return;
     }
-    grt_kept_add(kept, tile, survivors, count);
     items += size;
   }
 }

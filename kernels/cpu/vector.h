@@ -32,6 +32,10 @@ TARGET GRT_KERNEL_INLINE void store_words(uint32_t *to, words vector) {
   memcpy(to, &vector, sizeof vector);
 }
 
+TARGET GRT_KERNEL_INLINE void store_floats(float *to, floats vector) {
+  memcpy(to, &vector, sizeof vector);
+}
+
 TARGET GRT_KERNEL_INLINE words lane_numbers(void) {
   static const uint32_t numbers[GRT_MAX_LANES] = {0, 1, 2,  3,  4,  5,  6,  7,
                                                   8, 9, 10, 11, 12, 13, 14, 15};
@@ -42,8 +46,8 @@ TARGET GRT_KERNEL_INLINE words lane_numbers(void) {
 #define ALL_LOOPS                                                                                 \
   {                                                                                               \
     .lanes = LANES, .make_items = make_items, .mark = mark, .key_range = key_range, .pack = pack, \
-    .sort_words = sort_words, .sift_by_blocks = sift_by_blocks, .sift_by_table = sift_by_table,   \
-    .settle = settle,                                                                             \
+    .sort_words = sort_words, .fill_block = fill_block, .sift_by_blocks = sift_by_blocks,         \
+    .sift_by_table = sift_by_table, .settle = settle,                                             \
   }
 
 #endif
