@@ -9,18 +9,20 @@
 
 #define THRESHOLD_MARGIN 0x1p-10
 // Below this, cells are so wide and levels so many that a plain scan is as fast.
-#define MIN_THRESHOLD 0x1p-7
+#define MAX_OCTAVES 7
+#define MIN_THRESHOLD (1.0 / (1 << MAX_OCTAVES))
 #define MIN_AREA (4 * FLT_MIN / MIN_THRESHOLD)
 // In units of the widest reach that a box has on a level. A box enters at most 2 x 2 cells a level.
 #define CELL_WIDTH 1.5
 
 enum {
-  MAX_BOXES = 1 << 30,  // Bucket numbers have 32 bits.
+  MAX_BOXES = (1 << 28) - 1,  // Their offsets have 32 bits.
   LINKED_BUCKETS_PER_BOX = 2,
   CANDIDATES_PER_HEAD = 6,
   MAX_LOAD = 6,  // Entries for each head, beyond which the heads are multiplied
-  GROWTH = 4,    // by this.
-  MAX_CELLS_PER_LEVEL = 4,
+  GROWTH = 8,    // by this.
+  MAX_BOX_ENTRIES = 4 * (2 * MAX_OCTAVES + 1),
+  BATCH_ENTRIES = 256,
 };
 
 static size_t whole_lines(size_t bytes) { return (bytes + 63) / 64 * 64; }
@@ -36,9 +38,10 @@ size_t grt_grid_size(size_t max_boxes) {
 }
 
 static void clear_buckets(grt_grid *grid, size_t heads) {
-  grid->heads = grid->used_buckets = grt_min_size(heads, grid->max_boxes);
+  grid->used_buckets = grt_min_size(heads, grid->max_boxes);
+  grid->table.heads = (uint32_t)grid->used_buckets;
   grid->entries = 0;
-  memset(grid->table.buckets, 0, grid->heads * sizeof(grt_bucket));
+  memset(grid->table.buckets, 0, grid->used_buckets * sizeof(grt_bucket));
 }
 
 void grt_grid_init(grt_grid *grid, void *memory, size_t max_boxes, size_t candidates,
@@ -47,58 +50,17 @@ void grt_grid_init(grt_grid *grid, void *memory, size_t max_boxes, size_t candid
   grt_box *const boxes = (grt_box *)((char *)memory + buckets_size(max_boxes));
   const double t = threshold * (1 - THRESHOLD_MARGIN);
   *grid = (grt_grid){
-      .table = {memory, boxes, (uint32_t *)(boxes + max_boxes + 1)},
+      .table = {memory, boxes, (uint32_t *)(boxes + max_boxes + 1),
+                .cell_scale = t / (1 - t) / CELL_WIDTH},
       .threshold = t,
-      .cell_scale = t / (1 - t) / CELL_WIDTH,
       .max_boxes = t < MIN_THRESHOLD ? 0 : max_boxes,
   };
   boxes[0] = (grt_box){0};
   clear_buckets(grid, candidates / CANDIDATES_PER_HEAD + 1);
 }
 
-// A level is a double's biased exponent.
-static uint64_t level_of(double side) {
-  uint64_t bits;
-  memcpy(&bits, &side, sizeof bits);
-  return bits >> 52;
-}
-
-static double least_side(uint64_t level) {
-  const uint64_t bits = level << 52;
-  double side;
-  memcpy(&side, &bits, sizeof side);
-  return side;
-}
-
-// Turns the sum of two coordinates into the cell of their mean. The number always fits 64 bits,
-// since a box's side is at least the spacing of the floats around it.
-static double level_scale(const grt_grid *grid, uint64_t level) {
-  const uint64_t one = level_of(1);
-  return grid->cell_scale * least_side(2 * one - level - 2);
-}
-
 static double max_double(double a, double b) { return a > b ? a : b; }
 static double min_double(double a, double b) { return a < b ? a : b; }
-
-// The multipliers are irrational fractions of 2^64, which spread a lattice of cells evenly.
-static uint32_t bucket_of(size_t heads, uint32_t label, uint64_t level, int64_t x, int64_t y) {
-  const uint64_t hash = (uint64_t)x * 0xC13FA9A902A6328F + (uint64_t)y * 0x91E10DA5C79E7B1D +
-                        level * 0x6A09E667F3BCC909 + label * 0x9E3779B97F4A7C15;
-  return (uint32_t)((hash >> 32) * heads >> 32);
-}
-
-void grt_grid_locate(const grt_grid *shared, grt_candidate *candidates, size_t count) {
-  const grt_grid grid = *shared;  // A copy, which stores to the candidates cannot change.
-  for (grt_candidate *candidate = candidates; candidate < candidates + count; ++candidate) {
-    const grt_box box = candidate->box;
-    const uint64_t level = level_of(max_double((double)box.x2 - box.x1, (double)box.y2 - box.y1));
-    const double scale = level_scale(&grid, level);
-    const int64_t x = (int64_t)(((double)box.x1 + box.x2) * scale);
-    const int64_t y = (int64_t)(((double)box.y1 + box.y2) * scale);
-    candidate->bucket = bucket_of(grid.heads, candidate->label, level, x, y);
-    __builtin_prefetch(&grid.table.buckets[candidate->bucket]);
-  }
-}
 
 // A head keeps its first boxes, which are the best and suppress the most. The others go to the
 // bucket after it, the only one of the chain that may have room.
@@ -112,54 +74,76 @@ static void enter(grt_grid *grid, uint32_t head, uint32_t id) {
     }
     bucket = &buckets[bucket->next];
   }
-  bucket->ids[bucket->count++] = id;
-  ++grid->entries;
+  bucket->offsets[bucket->count++] = id * (uint32_t)sizeof(grt_box);
 }
 
-// The cells along one axis where the centre of an overlapping box may be.
 typedef struct {
-  int64_t first, last;
-} cell_span;
+  uint32_t head, id;
+} entry;
 
-static cell_span reach(const grt_grid *grid, double low, double high, uint64_t level) {
-  const double t = grid->threshold, side = high - low;
-  const double other_side = min_double(side * (1 / t), least_side(level + 1));
-  const double distance = (side + other_side) * ((1 - t) / (1 + t));
-  const double scale = level_scale(grid, level);
-  return (cell_span){(int64_t)((low + high - distance) * scale),
-                     (int64_t)((low + high + distance) * scale)};
-}
-
-static void enter_everywhere(grt_grid *grid, uint32_t id) {
-  const grt_box box = grid->table.boxes[id];
-  const uint32_t label = grid->table.labels[id];
-  const double side = max_double((double)box.x2 - box.x1, (double)box.y2 - box.y1);
-  const uint64_t last_level = level_of(side / grid->threshold);
-  for (uint64_t level = level_of(side * grid->threshold); level <= last_level; ++level) {
-    const cell_span xs = reach(grid, box.x1, box.x2, level),
-                    ys = reach(grid, box.y1, box.y2, level);
-    for (int64_t y = ys.first; y <= ys.last; ++y) {
-      for (int64_t x = xs.first; x <= xs.last; ++x) {
-        enter(grid, bucket_of(grid->heads, label, level, x, y), id);
-      }
+// Lists the cells in which box `id` belongs, and returns how many they are. Like the loops, it
+// avoids branches that would be guesses.
+GRT_KERNEL_INLINE size_t list_entries(const grt_grid *grid, uint32_t id, entry *out_entries) {
+  const grt_box_table *table = &grid->table;
+  const grt_box box = table->boxes[id];
+  const uint32_t label = table->labels[id];
+  const double t = grid->threshold, spread = (1 - t) / (1 + t);
+  const double width = (double)box.x2 - box.x1, height = (double)box.y2 - box.y1;
+  const double x = (double)box.x1 + box.x2, y = (double)box.y1 + box.y2;
+  const double max_width = width * (1 / t), max_height = height * (1 / t);
+  const uint64_t last_level = grt_level_of(max_double(max_width, max_height));
+  size_t count = 0;
+  for (uint64_t level = grt_level_of(max_double(width, height) * t); level <= last_level; ++level) {
+    const double limit = grt_least_side(level + 1);
+    const double x_reach = (width + min_double(max_width, limit)) * spread;
+    const double y_reach = (height + min_double(max_height, limit)) * spread;
+    const uint32_t left = grt_cell_of(table, level, x - x_reach);
+    const uint32_t top = grt_cell_of(table, level, y - y_reach);
+    const uint32_t is_wide = grt_cell_of(table, level, x + x_reach) - left;
+    const uint32_t is_tall = grt_cell_of(table, level, y + y_reach) - top;
+#pragma GCC unroll 4
+    for (uint32_t i = 0; i < 4; ++i) {
+      out_entries[count] = (entry){grt_head_of(table, label, level, left + i % 2, top + i / 2), id};
+      count += (i % 2 ? is_wide : 1) & (i / 2 ? is_tall : 1);
     }
   }
+  return count;
 }
 
-bool grt_grid_add(grt_grid *grid, grt_box box, uint32_t label) {
-  if (grid->boxes == grid->max_boxes || grt_box_area(box) < MIN_AREA) return false;
-  // A linked bucket follows a full one, so counting entries bounds them, whatever the hashes.
-  const size_t max_levels = 2 * (level_of(1) - level_of(MIN_THRESHOLD)) + 1;
-  const size_t max_entries = grid->max_boxes * LINKED_BUCKETS_PER_BOX * GRT_BUCKET_BOXES;
-  if (grid->entries + max_levels * MAX_CELLS_PER_LEVEL > max_entries) return false;
-
-  if (grid->entries > MAX_LOAD * grid->heads && grid->heads < grid->max_boxes) {
-    clear_buckets(grid, GROWTH * grid->heads);
-    for (uint32_t id = 1; id <= grid->boxes; ++id) enter_everywhere(grid, id);
+// Enters the boxes from `id` on, in batches, so that their cache misses overlap.
+static void enter_boxes(grt_grid *grid, size_t id) {
+  const grt_grid layout = *grid;  // A copy, which stores to the batch cannot change.
+  while (id <= layout.boxes) {
+    entry batch[BATCH_ENTRIES];
+    size_t count = 0;
+    while (id <= layout.boxes && count + MAX_BOX_ENTRIES <= BATCH_ENTRIES) {
+      count += list_entries(&layout, (uint32_t)id++, batch + count);
+    }
+    for (size_t i = 0; i < count; ++i) __builtin_prefetch(&layout.table.buckets[batch[i].head], 1);
+    for (size_t i = 0; i < count; ++i) enter(grid, batch[i].head, batch[i].id);
+    grid->entries += count;
   }
-  const uint32_t id = (uint32_t)++grid->boxes;
-  grid->table.boxes[id] = box;
-  grid->table.labels[id] = label;
-  enter_everywhere(grid, id);
-  return true;
+}
+
+uint64_t grt_grid_add(grt_grid *grid, const grt_box_block *block, uint64_t chosen) {
+  size_t first = grid->boxes + 1;
+  // A linked bucket follows a full one, so counting entries bounds them, whatever the hashes.
+  size_t room = grid->max_boxes * LINKED_BUCKETS_PER_BOX * GRT_BUCKET_BOXES - grid->entries;
+  uint64_t refused = 0;
+  GRT_FOR_EACH_BIT(i, chosen) {
+    if (block->area[i] < MIN_AREA || grid->boxes == grid->max_boxes || room < MAX_BOX_ENTRIES) {
+      refused |= (uint64_t)1 << i;
+      continue;
+    }
+    room -= MAX_BOX_ENTRIES;
+    grid->table.boxes[++grid->boxes] = grt_block_box(block, i);
+    grid->table.labels[grid->boxes] = block->label[i];
+  }
+  const size_t heads = grid->table.heads;
+  if (grid->entries > MAX_LOAD * heads && 2 * heads <= grid->max_boxes) {
+    clear_buckets(grid, GROWTH * heads);
+    first = 1;
+  }
+  enter_boxes(grid, first);
+  return refused;
 }

@@ -5,6 +5,7 @@
 enum {
   GRID_MIN_BOXES = 128,      // Scanning fewer is as fast as a look-up.
   GRID_MIN_UPCOMING = 1024,  // Fewer candidates do not repay the making of a grid.
+  BUCKET_COST = 48,          // A visit to one takes as long as a scan of so many boxes.
 };
 
 static size_t list_size(size_t boxes) {
@@ -17,38 +18,24 @@ size_t grt_kept_size(size_t max_boxes) {
 
 void grt_kept_init(grt_kept *kept, const grt_cpu_loops *loops, grt_overlap_rule rule, void *memory,
                    size_t max_boxes) {
-  *kept = (grt_kept){.loops = loops, .rule = rule, .max_boxes = max_boxes, .list = memory};
+  *kept = (grt_kept){.loops = loops,
+                     .rule = rule,
+                     .max_boxes = max_boxes,
+                     .list = memory,
+                     .grid_min_boxes = GRID_MIN_BOXES};
 }
 
-static void append(grt_box_block *blocks, size_t i, const grt_candidate *candidate) {
-  if (i % GRT_BLOCK_BOXES == 0) memset(&blocks[i / GRT_BLOCK_BOXES], 0, sizeof *blocks);
-  grt_block_set(blocks, i, candidate);
+static void append(grt_kept *kept, grt_box box, uint32_t label) {
+  grt_box_block *const block = &kept->list[kept->listed / GRT_BLOCK_BOXES];
+  const size_t place = kept->listed++ % GRT_BLOCK_BOXES;
+  if (place == 0) memset(block, 0, sizeof *block);
+  grt_block_set(block, place, box, label);
 }
 
-size_t grt_kept_try(const grt_kept *kept, grt_candidate *candidates, size_t count,
-                    uint8_t *out_positions) {
-  const grt_cpu_loops *loops = kept->loops;
-  uint8_t *const alive = out_positions;
-  for (size_t i = 0; i < GRT_TILE_BOXES; ++i) alive[i] = (uint8_t)i;
-  if (kept->grid.boxes > 0) {
-    grt_grid_locate(&kept->grid, candidates, count);
-    count = loops->sift_by_table(&kept->grid.table, kept->rule, candidates, alive, count);
-  }
-  count = loops->sift_by_blocks(kept->list, kept->listed, kept->rule, candidates, alive, count);
-
-  // Those that are left may still suppress one another.
-  _Alignas(64) grt_box_block blocks[GRT_TILE_BOXES / GRT_BLOCK_BOXES];
-  for (size_t i = 0; i < count; ++i) append(blocks, i, &candidates[alive[i]]);
-  size_t survivors = 0;
-  for (uint64_t mask = loops->settle(blocks, count, kept->rule); mask; mask &= mask - 1) {
-    alive[survivors++] = alive[__builtin_ctzll(mask)];
-  }
-  return survivors;
-}
-
-static void add(grt_kept *kept, const grt_candidate *candidate) {
-  if (!kept->has_grid || !grt_grid_add(&kept->grid, candidate->box, candidate->label)) {
-    append(kept->list, kept->listed++, candidate);
+static void add(grt_kept *kept, const grt_box_block *block, uint64_t chosen) {
+  if (kept->has_grid) chosen = grt_grid_add(&kept->grid, block, chosen);
+  GRT_FOR_EACH_BIT(i, chosen) {
+    if (block->area[i] > 0) append(kept, grt_block_box(block, i), block->label[i]);
   }
 }
 
@@ -60,19 +47,53 @@ static void start_grid(grt_kept *kept, size_t upcoming) {
   kept->listed = 0;
   for (size_t first = 0; first < listed; first += GRT_BLOCK_BOXES) {
     const grt_box_block block = kept->list[first / GRT_BLOCK_BOXES];  // The list is refilled.
-    for (size_t i = 0; i < GRT_BLOCK_BOXES && first + i < listed; ++i) {
-      const grt_candidate candidate = grt_block_get(&block, i);
-      add(kept, &candidate);
-    }
+    add(kept, &block, grt_first_bits(grt_min_size(listed - first, GRT_BLOCK_BOXES)));
   }
 }
 
-void grt_kept_add(grt_kept *kept, const grt_candidate *candidates, const uint8_t *positions,
-                  size_t count, size_t upcoming) {
-  for (size_t i = 0; i < count; ++i) {
-    if (candidates[positions[i]].area > 0) add(kept, &candidates[positions[i]]);
+// The scene may thin out, so there is another try once the boxes have doubled.
+static void drop_grid(grt_kept *kept) {
+  const grt_box_table *table = &kept->grid.table;
+  for (size_t i = 1; i <= kept->grid.boxes; ++i) append(kept, table->boxes[i], table->labels[i]);
+  kept->has_grid = false;
+  kept->grid_savings = 0;
+  kept->grid_min_boxes = 2 * kept->listed;
+}
+
+// A mask of the candidates that no box kept earlier suppresses.
+static uint64_t sift(grt_kept *kept, const grt_box_block *candidates, size_t count) {
+  uint64_t alive = grt_first_bits(count);
+  if (kept->has_grid && kept->grid.boxes > 0) {
+    size_t visits = 0;
+    alive = kept->loops->sift_by_table(&kept->grid.table, kept->rule, candidates, alive, &visits);
+    kept->grid_savings += (double)(count * kept->grid.boxes) - (double)(visits * BUCKET_COST);
   }
-  if (!kept->has_grid && kept->listed >= GRID_MIN_BOXES && upcoming >= GRID_MIN_UPCOMING) {
+  return kept->loops->sift_by_blocks(kept->list, kept->listed, kept->rule, candidates, alive);
+}
+
+uint64_t grt_kept_try(grt_kept *kept, grt_box_block *candidates, size_t count, size_t upcoming) {
+  // Those that are left close ranks, and may still suppress one another.
+  const uint64_t alive = sift(kept, candidates, count);
+  uint8_t origins[GRT_BLOCK_BOXES];
+  size_t left = 0;
+  GRT_FOR_EACH_BIT(i, alive) {
+    grt_block_set(candidates, left, grt_block_box(candidates, i), candidates->label[i]);
+    origins[left++] = (uint8_t)i;
+  }
+  const uint64_t chosen = kept->loops->settle(candidates, left, kept->rule);
+  uint64_t survivors = 0;
+  GRT_FOR_EACH_BIT(i, chosen) {
+    survivors |= (uint64_t)1 << origins[i];
+    ++kept->boxes;
+  }
+  if (kept->boxes >= kept->max_boxes) return survivors;
+
+  add(kept, candidates, chosen);
+  if (kept->grid_savings < 0) {
+    drop_grid(kept);
+  } else if (!kept->has_grid && kept->listed >= kept->grid_min_boxes &&
+             upcoming >= GRID_MIN_UPCOMING) {
     start_grid(kept, upcoming);
   }
+  return survivors;
 }

@@ -98,43 +98,51 @@ static uint32_t group_number(const image_state *image, uint32_t box) {
   return box;
 }
 
-GRT_KERNEL_INLINE uint32_t box_of(uint32_t number, uint32_t classes) {
-  return classes == 1 ? number : number / classes;
-}
-
 GRT_KERNEL_INLINE float coordinate(const void *boxes, int size, size_t i) {
   return size == 4 ? ((const float *)boxes)[i]
                    : (float)float_value(grt_load_bits(boxes, size, i), size);
 }
 
-// Makes candidates of `count` items, and starts fetching the boxes of the `ahead` that follow.
-// `size` repeats that of the boxes' type, so that callers can make it a constant.
-GRT_KERNEL_INLINE void load_tile(int size, const image_state *image, const grt_item *items,
-                                 size_t count, size_t ahead, grt_candidate *restrict out_tile) {
+// Reads the boxes of `count` items, and starts fetching those of the block that follows. The first
+// three arguments repeat the problem's, so that callers can make them constants.
+GRT_KERNEL_INLINE void read_boxes(int size, grt_box_format format, uint32_t classes,
+                                  const char *boxes, const grt_item *items, size_t count,
+                                  size_t upcoming, grt_box *out_boxes) {
+  const size_t box_size = 4 * (size_t)size;
+  const grt_item *const ahead = items + grt_min_size(count, upcoming);
+  for (size_t i = 0; i < count; ++i) {
+    __builtin_prefetch(boxes + grt_item_index(ahead[i]) / classes * box_size);
+    const void *from = boxes + grt_item_index(items[i]) / classes * box_size;
+    out_boxes[i] = grt_box_make(coordinate(from, size, 0), coordinate(from, size, 1),
+                                coordinate(from, size, 2), coordinate(from, size, 3), format);
+  }
+}
+
+static void load_block(const image_state *image, const grt_kept *kept, const grt_item *items,
+                       size_t count, size_t upcoming, grt_box_block *out_block) {
   const grt_nms_problem *nms = image->nms;
   const uint32_t classes = (uint32_t)nms->classes;
-  for (size_t i = count; i < count + ahead; ++i) {
-    __builtin_prefetch(image->boxes +
-                       (size_t)box_of(grt_item_index(items[i]), classes) * 4 * (size_t)size);
+  _Alignas(64) grt_box boxes[GRT_BLOCK_BOXES];
+  if (nms->box_type.size == 4 && nms->box_format == GRT_BOX_CORNERS && classes == 1) {
+    read_boxes(4, GRT_BOX_CORNERS, 1, image->boxes, items, count, upcoming, boxes);
+  } else {
+    read_boxes(nms->box_type.size, nms->box_format, classes, image->boxes, items, count, upcoming,
+               boxes);
   }
-  for (size_t i = 0; i < count; ++i) {
-    const uint32_t number = grt_item_index(items[i]), index = box_of(number, classes);
-    const size_t at = (size_t)index * 4;
-    const grt_box box =
-        grt_box_make(coordinate(image->boxes, size, at), coordinate(image->boxes, size, at + 1),
-                     coordinate(image->boxes, size, at + 2), coordinate(image->boxes, size, at + 3),
-                     nms->box_format);
-    uint32_t label = nms->ignore_classes ? 0 : number - index * classes;
-    if (image->groups) label += group_number(image, index) * classes;
-    out_tile[i] = (grt_candidate){box, grt_box_area(box), label, .number = number};
-    if (!grt_box_is_solid(box)) out_tile[i] = (grt_candidate){.box.x2 = 1, .number = number};
+  memset(boxes + count, 0, (GRT_BLOCK_BOXES - count) * sizeof *boxes);
+  const uint64_t solid = kept->loops->fill_block(boxes, out_block);
+  GRT_FOR_EACH_BIT(i, ~solid & grt_first_bits(count)) grt_block_set(out_block, i, (grt_box){0}, 0);
+  for (size_t i = 0; i < count && kept->rule.has_labels; ++i) {
+    const uint32_t number = grt_item_index(items[i]);
+    const uint32_t group = image->groups ? group_number(image, number / classes) : 0;
+    out_block->label[i] = group * classes + (nms->ignore_classes ? 0 : number % classes);
   }
 }
 
 static void store_kept(image_state *image, uint32_t number) {
   const grt_nms_problem *nms = image->nms;
   const size_t at = image->first_output + image->outputs++;
-  const size_t index = box_of(number, (uint32_t)nms->classes);
+  const size_t index = number / (uint32_t)nms->classes;
   const int score_size = nms->score_type.size;
   const size_t box_size = 4 * (size_t)nms->box_type.size;
   if (nms->kept_indices) nms->kept_indices[at] = (int64_t)index;
@@ -156,26 +164,17 @@ static void pad(const image_state *image, void *output, size_t element_size, int
 
 // Tries `count` ranked items, or as many as it takes to fill the output.
 static void suppress(image_state *image, grt_kept *kept, const grt_item *items, size_t count) {
-  const grt_nms_problem *nms = image->nms;
+  grt_box_block block;
+  memset(block.label, 0, sizeof block.label);
   while (count > 0) {
-    grt_candidate tile[GRT_TILE_BOXES];
-    const size_t size = grt_min_size(count, GRT_TILE_BOXES);
+    const size_t size = grt_min_size(count, GRT_BLOCK_BOXES);
     count -= size;
-    const size_t ahead = grt_min_size(count, GRT_TILE_BOXES);
-    if (nms->box_type.size == 4) {
-      load_tile(4, image, items, size, ahead, tile);
-    } else {
-      load_tile(nms->box_type.size, image, items, size, ahead, tile);
+    load_block(image, kept, items, size, count, &block);
+    GRT_FOR_EACH_BIT(i, grt_kept_try(kept, &block, size, count)) {
+      store_kept(image, grt_item_index(items[i]));
+      if (image->outputs == image->nms->max_output) return;
     }
     items += size;
-
-    uint8_t positions[GRT_TILE_BOXES];
-    const size_t survivors = grt_kept_try(kept, tile, size, positions);
-    for (size_t i = 0; i < survivors; ++i) {
-      store_kept(image, tile[positions[i]].number);
-      if (image->outputs == nms->max_output) return;
-    }
-    grt_kept_add(kept, tile, positions, survivors, count);
   }
 }
 
