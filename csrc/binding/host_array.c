@@ -125,14 +125,14 @@ PyObject *grt_py_array_finish(PyObject *module, PyObject *array, const grt_view 
   return decoded;
 }
 
-bool grt_py_is_array(PyObject *value) { return PyArray_Check(value); }
+bool grt_py_is_array(PyObject *value) { return PyArray_CheckExact(value); }
 
 grt_status grt_py_array_view(PyObject *value, grt_view *out_view, PyObject **out_array) {
   PyArrayObject *array = (PyArrayObject *)value;
   const int type = PyArray_TYPE(array);
   const bool is_float = PyTypeNum_ISFLOAT(type) && type != NPY_LONGDOUBLE;
   if (!is_float && !PyTypeNum_ISINTEGER(type) && type != NPY_BOOL) {
-    return grt_fail(GRT_BAD_TYPE, "expected an array of integers or floats, got one of %s",
+    return grt_fail(GRT_BAD_TYPE, "expected an array of numbers of up to 64 bits, got one of %s",
                     PyArray_DESCR(array)->typeobj->tp_name);
   }
   if (PyArray_ISCARRAY_RO(array)) {

@@ -83,7 +83,10 @@ static grt_status read_box_format(PyObject *value, grt_box_format *out_format) {
   const bool is_center = is_text && PyUnicode_CompareWithASCIIString(value, "cxcywh") == 0;
   *out_format = is_center ? GRT_BOX_CENTER : GRT_BOX_CORNERS;
   if (is_center || (is_text && PyUnicode_CompareWithASCIIString(value, "xyxy") == 0)) return GRT_OK;
-  return grt_fail(GRT_BAD_ARGUMENT, "box_format: expected 'xyxy' or 'cxcywh'");
+  const char *given = is_text ? PyUnicode_AsUTF8(value) : NULL;
+  PyErr_Clear();
+  return grt_fail(GRT_BAD_ARGUMENT, "box_format: expected 'xyxy' or 'cxcywh', got %.40s",
+                  given ? given : Py_TYPE(value)->tp_name);
 }
 
 // The common arguments, class_agnostic, box_format

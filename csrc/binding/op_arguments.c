@@ -3,12 +3,14 @@
 
 // Replaces the exception of a failed conversion. Others, such as Ctrl-C, stay raised.
 static grt_status refuse(PyObject *value, const char *name, const char *expected) {
-  if (PyErr_ExceptionMatches(PyExc_Exception)) PyErr_Clear();
+  if (PyErr_Occurred() && PyErr_ExceptionMatches(PyExc_Exception)) PyErr_Clear();
   return grt_fail(GRT_BAD_TYPE, "%s: expected %s, got a value of type %s", name, expected,
                   Py_TYPE(value)->tp_name);
 }
 
 grt_status grt_py_integer(PyObject *value, const char *name, int64_t *out_integer) {
+  // As in argsort(x, True), a bool is meant for another argument.
+  if (PyBool_Check(value)) return refuse(value, name, "an integer");
   *out_integer = PyNumber_AsSsize_t(value, NULL);
   return *out_integer == -1 && PyErr_Occurred() ? refuse(value, name, "an integer") : GRT_OK;
 }

@@ -23,6 +23,8 @@ BAD = [
     ("sort", "axis", 2, ArgumentError),
     ("sort", "axis", -3, ArgumentError),
     ("sort", "axis", 10**30, ArgumentError),
+    ("sort", "x", np.ma.array([3.0, 1, 2], mask=[0, 1, 0]), ArgumentTypeError),
+    ("argsort", "axis", True, ArgumentTypeError),
     ("argsort", "axis", None, ArgumentTypeError),
     ("argsort", "descending", "no", ArgumentTypeError),
     ("argsort", "descending", X, ArgumentTypeError),

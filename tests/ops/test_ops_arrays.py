@@ -247,3 +247,21 @@ def test_the_setting_chooses_the_instruction_set(setting, chosen):
     result = run_script(script, env={"GRAPHRT_CPU_ISA": setting})
     assert result.stdout.strip() == (chosen or ops.cpu_isas()[-1])
     assert ("GRAPHRT_CPU_ISA is ignored" in result.stderr) == (chosen is None)
+
+
+def test_topk_names_its_results():
+    found = ops.topk(np.float32([1, 3, 2]), 2)
+    assert (found.values.tolist(), found.indices.tolist()) == ([3, 2], [1, 2])
+
+
+@pytest.mark.filterwarnings("ignore:.*jit.trace")
+def test_tracing_is_refused_rather_than_recorded_wrongly():
+    torch = pytest.importorskip("torch")
+    with pytest.raises(graphrt.ArgumentTypeError, match=r"torch\.jit\.trace"):
+        torch.jit.trace(ops.sort, (torch.arange(5.0),))
+
+
+def test_short_result_of_many_boxes_holds_little_memory():
+    torch = pytest.importorskip("torch")
+    keep = ops.nms(torch.tensor([0.0, 0, 1, 1]).repeat(100_000, 1), torch.ones(100_000), 0.5)
+    assert (keep.tolist(), keep.untyped_storage().nbytes()) == ([0], 8)

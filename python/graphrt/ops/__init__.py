@@ -6,7 +6,7 @@ same device. GPU work is queued on the caller's current stream. docs/ops.md has 
 
 from graphrt.ops._isa import cpu_isa, cpu_isas, set_cpu_isa
 from graphrt.ops._nms import Detections, batched_nms, multiclass_nms, nms
-from graphrt.ops._sort import argsort, sort, topk
+from graphrt.ops._sort import TopK, argsort, sort, topk
 from graphrt.ops._tvm_forms import (
     all_class_non_max_suppression,
     get_valid_counts,
@@ -15,6 +15,7 @@ from graphrt.ops._tvm_forms import (
 
 __all__ = [
     "Detections",
+    "TopK",
     "all_class_non_max_suppression",
     "argsort",
     "batched_nms",

@@ -22,7 +22,7 @@ def set_cpu_isa(name: str) -> None:
     """Choose one of `cpu_isas()` for the whole process."""
     if name not in cpu_isas():
         raise _core.ArgumentError(
-            f"expected an instruction set of this machine ({', '.join(cpu_isas())}), got {name!r}"
+            f"name: expected an instruction set of this CPU ({', '.join(cpu_isas())}), got {name!r}"
         )
     _core.select_cpu_isa(name)
 

@@ -21,6 +21,8 @@ Array = TypeVar("Array")
 
 _Arrays = Tuple[Any, ...]
 _NO_GPU = -1
+# A view keeps its whole vector alive, but for a short one a copy would cost more than that.
+_MOST_UNUSED = 1 << 15
 
 
 class Library(NamedTuple):
@@ -75,7 +77,8 @@ def _direct_torch(torch: Any, device_type: str) -> Library:
         return tensor, tensor.data_ptr()
 
     def head(vector: Any, length: int) -> Any:
-        return reinterpret(vector, (length,), (1,), 0)
+        view = reinterpret(vector, (length,), (1,), 0)
+        return view.clone() if vector.numel() - length > _MOST_UNUSED else view
 
     stream = getattr(torch._C, "_cuda_getCurrentRawStream", _public_torch(torch).stream)
     return Library(empty, stream, head, None)
@@ -86,10 +89,13 @@ def _torch_describer(torch: Any) -> _Describer:
     on_cpu, on_current_gpu = _direct_torch(torch, "cpu"), _direct_torch(torch, "cuda")
     on_other_gpu = _public_torch(torch)
     current_gpu = getattr(torch._C, "_cuda_getDevice", torch.cuda.current_device)
+    is_tracing = getattr(torch._C, "_is_tracing", torch.jit.is_tracing)
     cpu = torch.device("cpu")
     name_of = functools.lru_cache(maxsize=None)(lambda dtype: str(dtype).partition(".")[2])
 
     def describe_tensor(tensor: Any) -> Description:
+        if is_tracing():  # the trace would hold the results' allocation, and not what fills them
+            raise ValueError("torch.jit.trace cannot record graphrt's operators")
         if tensor.is_cuda:
             gpu = tensor.get_device()
             library = on_current_gpu if gpu == current_gpu() else on_other_gpu
@@ -159,6 +165,10 @@ def describe(value: Any, name: str, needs_floats: bool) -> Any:
         describer = _describer(type(value))  # type: ignore[arg-type]
         if describer:
             return describer(value)
+        if value is None:
+            raise TypeError("it holds no numbers")
+        if isinstance(value, np.ndarray) and np.any(getattr(value, "mask", False)):
+            raise ValueError("its mask would be ignored; pass its filled() values")
         array = nd.adopt(value)
         if isinstance(array, nd.NDArray):
             return array

@@ -2,8 +2,17 @@
 
 from __future__ import annotations
 
+from typing import Any, NamedTuple
+
 from graphrt import _core
 from graphrt.ops._libraries import Array
+
+
+class TopK(NamedTuple):
+    """What `topk` selected, best first."""
+
+    values: Any
+    indices: Any
 
 
 def sort(x: Array, axis: int = -1, descending: bool = False) -> Array:
@@ -19,9 +28,9 @@ def argsort(x: Array, axis: int = -1, descending: bool = False) -> Array:
     return _core.sort(x, axis, descending, True)
 
 
-def topk(x: Array, k: int, axis: int = -1, largest: bool = True) -> tuple[Array, Array]:
+def topk(x: Any, k: int, axis: int = -1, largest: bool = True) -> TopK:
     """Return the `k` largest or smallest elements along an axis, and their int64 positions.
 
     They are the first `k` of `sort` and `argsort`, so ties go to the lower position.
     """
-    return _core.topk(x, k, axis, largest)
+    return TopK._make(_core.topk(x, k, axis, largest))
