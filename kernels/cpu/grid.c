@@ -12,8 +12,9 @@
 #define MAX_OCTAVES 7
 #define MIN_THRESHOLD (1.0 / (1 << MAX_OCTAVES))
 #define MIN_AREA (4 * FLT_MIN / MIN_THRESHOLD)
-// In units of the widest reach that a box has on a level. A box enters at most 2 x 2 cells a level.
-#define CELL_WIDTH 1.5
+// In units of the widest reach that a box has on a level. Above 1, a box is in at most 2 x 2 cells
+// of it. Wider cells save fewer entries than they add comparisons.
+#define CELL_WIDTH 1.1
 
 enum {
   MAX_BOXES = (1 << 28) - 1,  // Their offsets have 32 bits.

@@ -11,6 +11,7 @@ enum {
   NETWORK_MAX_VECTORS = 256,  // Beyond this, the network's stages cost more than a radix pass.
   NETWORK_MAX_ITEMS = 2048,   // Beyond this, a word has too few bits left for its key.
   MAX_DIGIT_BITS = 11,
+  PREFETCH_BYTES = 128,
   BIN_BITS = 3,  // A digit has no more values than one for each 2^this items.
 };
 
@@ -99,7 +100,10 @@ static void radix_sort(const grt_cpu_loops *loops, grt_item *items, grt_item *ot
   }
   for (size_t i = 0; i < count; ++i) {
     const grt_item item = items[i];
-    other[next[(grt_item_key(item) - least) >> shift]++] = item;
+    grt_item *const to = &other[next[(grt_item_key(item) - least) >> shift]++];
+    // There are more bins than the processor's own prefetcher follows.
+    __builtin_prefetch((const void *)((uintptr_t)to + PREFETCH_BYTES), 1);
+    *to = item;
   }
 
   if (shift == 0) {  // Each bin has one key.

@@ -24,12 +24,14 @@ GRT_KERNEL_INLINE size_t grt_min_size(size_t a, size_t b) { return a < b ? a : b
 GRT_KERNEL_INLINE size_t grt_max_size(size_t a, size_t b) { return a > b ? a : b; }
 
 // Runs the statement that follows with `bit` at each set bit of a mask, from the lowest.
-#define GRT_FOR_EACH_BIT(bit, mask)                                                           \
-  for (uint64_t rest_ = (mask), bit; rest_ && (bit = (uint64_t)__builtin_ctzll(rest_), true); \
+#define GRT_FOR_EACH_BIT(bit, mask)                                                             \
+  for (uint64_t rest_ = (mask), bit; rest_ && ((bit) = (uint64_t)__builtin_ctzll(rest_), true); \
        rest_ &= rest_ - 1)
 
-// A mask of `count` bits, from 1 to 64.
-GRT_KERNEL_INLINE uint64_t grt_first_bits(size_t count) { return UINT64_MAX >> (64 - count); }
+// A mask of `count` bits, at most 64.
+GRT_KERNEL_INLINE uint64_t grt_first_bits(size_t count) {
+  return count ? UINT64_MAX >> (64 - count) : 0;
+}
 
 // 32 bits of an element's sort key above its index. Items are therefore all different, and their
 // numeric order is the stable order.

@@ -72,8 +72,8 @@ static grt_selection selection_of(const sort_job *job, size_t task, size_t row, 
                                   size_t end) {
   const grt_sort_problem *sort = job->sort;
   const size_t first = row_start(sort, row, sort->length) + begin * sort->inner;
-  const char *data =
-      sort->length ? (const char *)sort->data + first * (size_t)sort->type.size : NULL;
+  const char *data = sort->data;
+  if (sort->length > 0) data += first * (size_t)sort->type.size;  // Else it may be NULL.
   grt_item *const items = job->scratch + task * selection_items(job->plan);
   return (grt_selection){
       .loops = job->loops,
