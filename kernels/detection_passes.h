@@ -2,20 +2,11 @@
 #ifndef GRT_KERNELS_DETECTION_PASSES_H
 #define GRT_KERNELS_DETECTION_PASSES_H
 
-#include <math.h>
-
 #include "kernels/detection.h"
 #include "kernels/sort_key.h"
 
 GRT_KERNEL_INLINE double grt_float_at(grt_numbers floats, size_t i) {
-  if (floats.size == 4) return ((const float *)floats.data)[i];
-  if (floats.size == 8) return ((const double *)floats.data)[i];
-  const int bits = ((const uint16_t *)floats.data)[i];
-  const int exponent = bits >> 10 & 31, fraction = bits & 1023;
-  const float magnitude = exponent == 31 ? (fraction ? NAN : INFINITY)
-                          : exponent     ? (float)(1024 + fraction) * (float)(1 << (exponent - 1))
-                                         : (float)fraction;
-  return (bits >> 15 ? -magnitude : magnitude) / (1 << 24);
+  return grt_load_float(floats.data, floats.size, i);
 }
 
 GRT_KERNEL_INLINE int64_t grt_integer_at(grt_numbers integers, size_t i) {

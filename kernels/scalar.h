@@ -2,6 +2,7 @@
 #ifndef GRT_KERNELS_SCALAR_H
 #define GRT_KERNELS_SCALAR_H
 
+#include <math.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -32,6 +33,18 @@ GRT_KERNEL_INLINE uint64_t grt_load_bits(const void *array, int size, size_t i) 
     default:
       return ((const uint64_t *)array)[i];
   }
+}
+
+// Element `i` of an array of `size`-byte floats, exactly.
+GRT_KERNEL_INLINE double grt_load_float(const void *array, int size, size_t i) {
+  if (size == 4) return ((const float *)array)[i];
+  if (size == 8) return ((const double *)array)[i];
+  const int bits = ((const uint16_t *)array)[i];
+  const int exponent = bits >> 10 & 31, fraction = bits & 1023;
+  const float magnitude = exponent == 31 ? (fraction ? NAN : INFINITY)
+                          : exponent     ? (float)(1024 + fraction) * (float)(1 << (exponent - 1))
+                                         : (float)fraction;
+  return (bits >> 15 ? -magnitude : magnitude) / (1 << 24);
 }
 
 // Writes the low `size` bytes of `bits` to element `i`.

@@ -37,13 +37,14 @@ typedef struct {
   uint32_t next;  // The bucket in which this one goes on, or 0.
 } grt_bucket;
 
-// grid.h says which boxes a cell holds.
+// grid.h says which boxes a cell holds. With a step and a scale of 0, each label has one cell.
 typedef struct {
   grt_bucket *buckets;
-  grt_box *boxes;     // The first is zeros.
-  uint32_t *labels;   // One for each box.
-  uint32_t heads;     // The first so many buckets are those to which cells are hashed.
-  double cell_scale;  // How many cells span the longest side that a level allows.
+  grt_box *boxes;       // The first is zeros.
+  uint32_t *labels;     // One for each box.
+  uint32_t heads;       // The first so many buckets are those to which cells are hashed.
+  uint32_t level_step;  // What a level adds to a hash.
+  double cell_scale;    // How many cells span the longest side that a level allows.
 } grt_box_table;
 
 GRT_KERNEL_INLINE uint64_t grt_double_bits(double value) {
@@ -74,7 +75,7 @@ GRT_KERNEL_INLINE uint32_t grt_cell_of(const grt_box_table *table, uint64_t leve
 GRT_KERNEL_INLINE uint32_t grt_head_of(const grt_box_table *table, uint32_t label, uint64_t level,
                                        uint32_t x, uint32_t y) {
   const uint32_t hash =
-      x * 0xC13FA9A9U + y * 0x91E10DA5U + (uint32_t)level * 0x6A09E667U + label * 0x9E3779B9U;
+      x * 0xC13FA9A9U + y * 0x91E10DA5U + (uint32_t)level * table->level_step + label * 0x9E3779B9U;
   return (uint32_t)((uint64_t)hash * table->heads >> 32);
 }
 

@@ -15,6 +15,7 @@
 // In units of the widest reach that a box has on a level. Above 1, a box is in at most 2 x 2 cells
 // of it. Wider cells save fewer entries than they add comparisons.
 #define CELL_WIDTH 1.1
+#define LEVEL_STEP 0x6A09E667U  // Irrational, like the multipliers in grt_head_of.
 
 enum {
   MAX_BOXES = (1 << 28) - 1,  // Their offsets have 32 bits.
@@ -50,12 +51,13 @@ void grt_grid_init(grt_grid *grid, void *memory, size_t max_boxes, size_t candid
   max_boxes = grt_min_size(max_boxes, MAX_BOXES);
   grt_box *const boxes = (grt_box *)((char *)memory + buckets_size(max_boxes));
   const double t = threshold * (1 - THRESHOLD_MARGIN);
-  *grid = (grt_grid){
-      .table = {memory, boxes, (uint32_t *)(boxes + max_boxes + 1),
-                .cell_scale = t / (1 - t) / CELL_WIDTH},
-      .threshold = t,
-      .max_boxes = t < MIN_THRESHOLD ? 0 : max_boxes,
-  };
+  *grid = (grt_grid){.table = {memory, boxes, .labels = (uint32_t *)(boxes + max_boxes + 1)},
+                     .threshold = t,
+                     .max_boxes = max_boxes};
+  if (t >= MIN_THRESHOLD) {
+    grid->table.level_step = LEVEL_STEP;
+    grid->table.cell_scale = t / (1 - t) / CELL_WIDTH;
+  }
   boxes[0] = (grt_box){0};
   clear_buckets(grid, candidates / CANDIDATES_PER_HEAD + 1);
 }
@@ -88,6 +90,10 @@ GRT_KERNEL_INLINE size_t list_entries(const grt_grid *grid, uint32_t id, entry *
   const grt_box_table *table = &grid->table;
   const grt_box box = table->boxes[id];
   const uint32_t label = table->labels[id];
+  if (grid->threshold < MIN_THRESHOLD) {
+    out_entries[0] = (entry){grt_head_of(table, label, 0, 0, 0), id};
+    return 1;
+  }
   const double t = grid->threshold, spread = (1 - t) / (1 + t);
   const double width = (double)box.x2 - box.x1, height = (double)box.y2 - box.y1;
   const double x = (double)box.x1 + box.x2, y = (double)box.y1 + box.y2;

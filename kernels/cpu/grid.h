@@ -5,6 +5,8 @@
 // is entered in every cell whose candidates it could suppress, so a candidate looks in one place,
 // and the work of covering the neighbourhood falls to the few that are kept. Cells are hashed, with
 // the label, into buckets. The grid only prunes: the exact test always decides.
+//
+// A tiny threshold allows a box nearly any size and place, so then only labels are told apart.
 #ifndef GRT_KERNELS_CPU_GRID_H
 #define GRT_KERNELS_CPU_GRID_H
 
@@ -26,8 +28,8 @@ size_t grt_grid_size(size_t max_boxes);
 void grt_grid_init(grt_grid *grid, void *memory, size_t max_boxes, size_t candidates,
                    float threshold);
 
-// Adds the boxes of a mask. Returns a mask of those that it must leave out: the threshold or their
-// area is too small for pruning to be useful and safe, or the grid is full.
+// Adds the boxes of a mask. Returns a mask of those that it must leave out: their area is too small
+// for pruning to be safe, or the grid is full.
 uint64_t grt_grid_add(grt_grid *grid, const grt_box_block *block, uint64_t chosen);
 
 #endif

@@ -72,6 +72,8 @@ static uint64_t sift(grt_kept *kept, const grt_box_block *candidates, size_t cou
 }
 
 uint64_t grt_kept_try(grt_kept *kept, grt_box_block *candidates, size_t count, size_t upcoming) {
+  if (kept->rule.threshold >= 1) return grt_first_bits(count);  // No IoU is above 1.
+
   // Those that are left close ranks, and may still suppress one another.
   const uint64_t alive = sift(kept, candidates, count);
   uint8_t origins[GRT_BLOCK_BOXES];

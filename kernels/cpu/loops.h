@@ -61,11 +61,10 @@ enum { GRT_MAX_LANES = 16, GRT_MASK_BITS = 64, GRT_NETWORK_MIN_VECTORS = 8 };
 typedef struct {
   size_t lanes;
 
-  // These two take a row of stride 1, whose elements are floats or have 2 or 4 bytes.
+  // These two take a row of stride 1, whose elements have at least 2 bytes.
   // Makes the first `count` elements' items. `count` is at least GRT_MAX_LANES.
   void (*make_items)(const grt_row *row, size_t count, grt_item *out_items);
-  // Fills `count` masks with a bit for each element from `begin` on: whether its item's key is in
-  // `range`.
+  // Fills `count` masks with a bit for each element from `begin` on: whether its key is in `range`.
   void (*mark)(const grt_row *row, size_t begin, size_t count, grt_key_range range,
                uint64_t *out_masks);
 

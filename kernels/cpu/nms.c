@@ -2,6 +2,7 @@
 
 #include "kernels/nms.h"
 
+#include <fenv.h>
 #include <math.h>
 #include <stdatomic.h>
 #include <string.h>
@@ -16,23 +17,14 @@ enum {
   TASK_MIN_CANDIDATES = 2048,  // Less than this is not worth waking a thread for.
 };
 
-GRT_KERNEL_INLINE double float_value(uint64_t bits, int size) {
-  if (size == 8) {
-    double value;
-    memcpy(&value, &bits, sizeof value);
-    return value;
-  }
-  if (size == 4) {
-    const uint32_t word = (uint32_t)bits;
-    float value;
-    memcpy(&value, &word, sizeof value);
-    return value;
-  }
-  const uint32_t exponent = bits >> 10 & 31, fraction = bits & 1023;
-  const double magnitude = exponent == 31  ? (fraction ? NAN : INFINITY)
-                           : exponent == 0 ? fraction * 0x1p-24
-                                           : (1024 + fraction) * 0x1p-25 * (1U << exponent);
-  return bits >> 15 ? -magnitude : magnitude;
+static double float_value(uint64_t bits, int size) {
+  union {
+    uint16_t half;
+    float single;
+    double wide;
+  } number;
+  memcpy(&number, &bits, sizeof bits);  // Both platforms are little-endian.
+  return grt_load_float(&number, size, 0);
 }
 
 // The keys of the scores that pass the threshold. False if none can.
@@ -90,17 +82,18 @@ static uint32_t group_number(const image_state *image, uint32_t box) {
   const int size = image->nms->group_size;
   const uint64_t group = grt_load_bits(image->groups, size, box);
   size_t slot = (size_t)((group * 0x9E3779B97F4A7C15 >> 32) * image->group_slots >> 32);
-  for (; image->group_table[slot]; slot = slot + 1 < image->group_slots ? slot + 1 : 0) {
+  // The table can fill up only if the groups change meanwhile.
+  for (size_t probes = 0; image->group_table[slot] && probes < image->group_slots; ++probes) {
     const uint32_t other = image->group_table[slot] - 1;
     if (grt_load_bits(image->groups, size, other) == group) return other;
+    slot = slot + 1 < image->group_slots ? slot + 1 : 0;
   }
   image->group_table[slot] = box + 1;
   return box;
 }
 
-GRT_KERNEL_INLINE float coordinate(const void *boxes, int size, size_t i) {
-  return size == 4 ? ((const float *)boxes)[i]
-                   : (float)float_value(grt_load_bits(boxes, size, i), size);
+GRT_KERNEL_INLINE float coordinate(const void *box, int size, size_t i) {
+  return (float)grt_load_float(box, size, i);
 }
 
 // Reads the boxes of `count` items, and starts fetching those of the block that follows. The first
@@ -183,14 +176,14 @@ typedef struct {
   const grt_cpu_loops *loops;
   char *scratch;
   scratch_layout layout;
-  grt_key_range passing;
-  bool any_can_pass;
   atomic_size_t next_image;
 } nms_job;
 
 // Ranks no more candidates than the output turns out to need.
 static void rank_and_suppress(const nms_job *job, char *scratch, image_state *image) {
   const grt_nms_problem *nms = job->nms;
+  grt_key_range passing;
+  if (!passing_keys(nms, &passing)) return;
   const bool has_labels = nms->groups || (nms->classes > 1 && !nms->ignore_classes);
   grt_kept kept;
   grt_kept_init(&kept, job->loops, (grt_overlap_rule){nms->iou_threshold, has_labels}, scratch,
@@ -206,8 +199,8 @@ static void rank_and_suppress(const nms_job *job, char *scratch, image_state *im
     wanted = grt_min_size(wanted, nms->top_k);
     ranking.capacity = grt_select_capacity(ranking.row.length, wanted);
     ranking.spare = ranking.items + ranking.capacity;
-    const size_t ranked = grt_min_size(grt_select(&ranking, job->passing, wanted), nms->top_k);
-    suppress(image, &kept, ranking.items + tried, ranked - tried);
+    const size_t ranked = grt_min_size(grt_select(&ranking, passing, wanted), nms->top_k);
+    if (ranked > tried) suppress(image, &kept, ranking.items + tried, ranked - tried);
     if (ranked < wanted) return;
     tried = ranked;
     wanted = RANKS_GROWTH * ranked;
@@ -228,7 +221,7 @@ static void process_image(const nms_job *job, char *scratch, size_t i) {
       .group_slots = job->layout.group_slots,
       .first_output = i * nms->max_output,
   };
-  if (job->any_can_pass) rank_and_suppress(job, scratch, &image);
+  rank_and_suppress(job, scratch, &image);
   pad(&image, nms->kept_indices, sizeof(int64_t), 0xFF);
   pad(&image, nms->kept_classes, sizeof(int64_t), 0xFF);
   pad(&image, nms->kept_scores, score_size, 0);
@@ -240,9 +233,13 @@ static void process_image(const nms_job *job, char *scratch, size_t i) {
 static void process_images(void *argument, int task) {
   nms_job *job = argument;
   char *const scratch = job->scratch + (size_t)task * job->layout.size;
+  fenv_t callers;  // It may flush subnormals, round another way or trap.
+  (void)fegetenv(&callers);
+  (void)fesetenv(FE_DFL_ENV);
   for (size_t i; (i = atomic_fetch_add(&job->next_image, 1)) < job->nms->images;) {
     process_image(job, scratch, i);
   }
+  (void)fesetenv(&callers);
 }
 
 static size_t task_count(const grt_nms_problem *nms, int threads) {
@@ -257,7 +254,6 @@ size_t grt_cpu_nms_scratch(const grt_nms_problem *nms, int threads) {
 
 void grt_cpu_nms(const grt_nms_problem *nms, void *scratch, const grt_parallel_for *parallel) {
   nms_job job = {nms, grt_cpu_loops_current(), scratch, .layout = lay_out(nms)};
-  job.any_can_pass = passing_keys(nms, &job.passing);
   const size_t tasks = task_count(nms, parallel->threads);
   if (tasks == 1) {
     process_images(&job, 0);

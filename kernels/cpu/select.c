@@ -9,11 +9,12 @@
 #include "kernels/cpu/items.h"
 
 enum {
-  MIN_CAPACITY = 64,       // The network sorts fewer no faster.
-  MAX_CHUNK_MASKS = 64,    // How far marking runs ahead of a range that may narrow.
-  SAMPLE_MIN_RATIO = 8,    // A sample pays if the row has this many elements for each place.
-  SAMPLE_SPACING = 48,     // It takes at most one element in so many,
-  SAMPLE_MAX_ITEMS = 1024  // and no more than this.
+  MIN_CAPACITY = 128,             // Sorting fewer at a time saves less than the extra sorts cost.
+  PLAIN_SEARCH_MAX_LENGTH = 256,  // Up to this, no sort at all is the quickest way to the first.
+  MAX_CHUNK_MASKS = 64,           // How far marking runs ahead of a range that may narrow.
+  SAMPLE_MIN_RATIO = 8,           // A sample pays if the row has this many elements for each place.
+  SAMPLE_SPACING = 48,            // It takes at most one element in so many,
+  SAMPLE_MAX_ITEMS = 1024         // and no more than this.
 };
 
 // `type` repeats the row's, so that callers can make it a constant.
@@ -22,22 +23,15 @@ GRT_KERNEL_INLINE uint64_t row_key(const grt_row *row, grt_scalar type, size_t i
                       row->descending);
 }
 
-GRT_KERNEL_INLINE uint32_t item_key(uint64_t key, grt_scalar type) {
-  return (uint32_t)(type.size > 4 ? key >> 32 : key);
-}
-
 GRT_KERNEL_INLINE grt_item key_item(uint64_t key, grt_scalar type, size_t index) {
-  return grt_item_make(item_key(key, type), index);
+  return grt_item_make((uint32_t)(type.size > 4 ? key >> 32 : key), index);
 }
 
 GRT_KERNEL_INLINE bool in_range(uint64_t key, grt_key_range range) {
   return key - range.first <= range.last - range.first;
 }
 
-static bool suits_vectors(const grt_row *row) {
-  const grt_scalar type = row->type;
-  return row->stride == 1 && (type.kind == GRT_SCALAR_FLOAT || type.size == 2 || type.size == 4);
-}
+static bool suits_vectors(const grt_row *row) { return row->stride == 1 && row->type.size > 1; }
 
 // Each width gets loops of its own, and so does float32, by far the commonest type.
 #define FOR_TYPE(function, type, ...)                                                           \
@@ -68,19 +62,6 @@ GRT_KERNEL_INLINE uint64_t mask_as(grt_scalar type, grt_row row, size_t begin, s
   return mask;
 }
 
-// Clears the bits of doubles that only their keys' upper halves put in range.
-static void check_doubles(grt_row row, size_t begin, size_t count, grt_key_range range,
-                          uint64_t *masks) {
-  for (size_t i = 0; i < count; ++i, begin += GRT_MASK_BITS) {
-    uint64_t mask = 0;
-    GRT_FOR_EACH_BIT(bit, masks[i]) {
-      const uint64_t key = row_key(&row, (grt_scalar){GRT_SCALAR_FLOAT, 8}, begin + bit);
-      mask |= (uint64_t)in_range(key, range) << bit;
-    }
-    masks[i] = mask;
-  }
-}
-
 // Gives a bit to each element from `begin` on: whether it is in range. Returns the number of masks,
 // which is from 1 to `limit`.
 static size_t mark(const grt_selection *selection, size_t begin, size_t limit, grt_key_range range,
@@ -88,9 +69,7 @@ static size_t mark(const grt_selection *selection, size_t begin, size_t limit, g
   const grt_row *row = &selection->row;
   const size_t whole = grt_min_size(limit, (row->length - begin) / GRT_MASK_BITS);
   if (suits_vectors(row) && whole > 0) {
-    const grt_key_range keys = {item_key(range.first, row->type), item_key(range.last, row->type)};
-    selection->loops->mark(row, begin, whole, keys, out_masks);
-    if (row->type.size == 8) check_doubles(*row, begin, whole, range, out_masks);
+    selection->loops->mark(row, begin, whole, range, out_masks);
     return whole;
   }
   const size_t end = grt_min_size(row->length, begin + GRT_MASK_BITS);
@@ -180,6 +159,7 @@ typedef struct {
 
 // Makes room in the items. False if nothing can beat the k that remain.
 static bool keep_best(const grt_selection *selection, size_t k, gathering *state) {
+  if (k >= selection->capacity) return false;  // The row has changed since it was counted.
   grt_select_sort(selection, state->count);
   const uint64_t kth = grt_select_key(selection, k - 1);
   *state = (gathering){{state->range.first, kth - 1}, k, true};
@@ -227,6 +207,17 @@ static size_t gather(const grt_selection *selection, grt_key_range range, size_t
   return state.has_dropped ? k : state.count;
 }
 
+GRT_KERNEL_INLINE grt_item first_as(grt_scalar type, grt_row row) {
+  uint64_t least = row_key(&row, type, 0);
+  size_t index = 0;
+  for (size_t i = 1; i < row.length; ++i) {
+    const uint64_t key = row_key(&row, type, i);
+    index = key < least ? i : index;
+    least = key < least ? key : least;
+  }
+  return key_item(least, type, index);
+}
+
 size_t grt_select_capacity(size_t length, size_t k) {
   size_t capacity = MIN_CAPACITY;
   while (capacity < 2 * k && capacity < length) capacity *= 2;
@@ -236,6 +227,10 @@ size_t grt_select_capacity(size_t length, size_t k) {
 size_t grt_select(const grt_selection *selection, grt_key_range range, size_t k) {
   const size_t length = selection->row.length;
   const bool takes_all = range.first == 0 && range.last == grt_all_keys(selection->row.type).last;
+  if (takes_all && k == 1 && length <= PLAIN_SEARCH_MAX_LENGTH) {
+    selection->items[0] = FOR_TYPE(first_as, selection->row.type, selection->row);
+    return 1;
+  }
   if (takes_all && length <= selection->capacity) {
     make_items(selection, length);
     grt_select_sort(selection, length);

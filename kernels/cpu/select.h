@@ -23,6 +23,7 @@ size_t grt_select_capacity(size_t length, size_t k);
 
 // Ranks the elements whose keys are in `range`, and returns how many of the first it has left in
 // the items: at least k, or else all. The capacity must exceed k, or hold all that are in range.
+// k is at most the length. If the row changes meanwhile, the items are still some of its elements.
 size_t grt_select(const grt_selection *selection, grt_key_range range, size_t k);
 
 // Sorts the first `count` items by their elements' whole keys. Those that are equal must arrive in

@@ -2,6 +2,7 @@
 
 #include "kernels/sort.h"
 
+#include <stdatomic.h>
 #include <string.h>
 
 #include "kernels/cpu/select.h"
@@ -53,12 +54,18 @@ size_t grt_cpu_sort_scratch(const grt_sort_problem *sort, int threads) {
 }
 
 typedef struct {
+  grt_key_range keys;  // Empty if they are the wrong way round.
+  size_t rank, count;
+} band;
+
+typedef struct {
   const grt_sort_problem *sort;
   const grt_cpu_loops *loops;
   grt_item *scratch;
   sort_plan plan;
-  size_t row;                       // The one being split.
-  uint64_t band_starts[MAX_BANDS];  // Keys.
+  size_t row;  // The one being split.
+  band bands[MAX_BANDS];
+  atomic_bool has_changed;  // Another thread is writing the row, so the counts do not hold.
 } sort_job;
 
 // Where a row starts in an array of [outer, length, inner].
@@ -162,18 +169,21 @@ static size_t share_start(const sort_job *job, size_t task, size_t total) {
   return total * task / job->plan.tasks;
 }
 
+static void sort_row(const sort_job *job, size_t task, size_t row) {
+  const grt_sort_problem *sort = job->sort;
+  const size_t count = grt_sort_row_count(sort, row), k = grt_min_size(count, sort->k);
+  const grt_selection selection = selection_of(job, task, row, 0, count);
+  grt_select(&selection, grt_all_keys(sort->type), k);
+  store_items(sort, row, &selection, 0, k);
+  if (k < sort->k) store_rest(sort, row, selection.row.data, k);
+}
+
 static void sort_rows(void *argument, int task) {
   const sort_job *job = argument;
-  const grt_sort_problem *sort = job->sort;
-  const size_t rows = sort->outer * sort->inner;
+  const size_t rows = job->sort->outer * job->sort->inner;
   const size_t end = share_start(job, (size_t)task + 1, rows);
-  for (size_t row = share_start(job, (size_t)task, rows); row < end; ++row) {
-    const size_t count = grt_sort_row_count(sort, row), k = grt_min_size(count, sort->k);
-    const grt_selection selection = selection_of(job, (size_t)task, row, 0, count);
-    grt_select(&selection, grt_all_keys(sort->type), k);
-    store_items(sort, row, &selection, 0, k);
-    if (k < sort->k) store_rest(sort, row, selection.row.data, k);
-  }
+  for (size_t row = share_start(job, (size_t)task, rows); row < end; ++row)
+    sort_row(job, (size_t)task, row);
 }
 
 static void select_from_stretch(void *argument, int task) {
@@ -200,31 +210,50 @@ static void select_by_stretches(sort_job *job, const grt_parallel_for *parallel)
   store_items(job->sort, job->row, &best, 0, k);
 }
 
-// Counting for itself tells each task where its band belongs, so that none waits for another.
+static void count_band(void *argument, int task) {
+  sort_job *job = argument;
+  band *own = &job->bands[task];
+  const grt_selection row = selection_of(job, 0, job->row, 0, job->sort->length);
+  own->count = own->keys.first <= own->keys.last ? grt_select_count(&row, own->keys) : 0;
+}
+
 static void sort_band(void *argument, int task) {
-  const sort_job *job = argument;
-  grt_key_range range = grt_all_keys(job->sort->type);
-  range.first = job->band_starts[task];
-  if ((size_t)task + 1 < job->plan.tasks) {
-    if (job->band_starts[task + 1] == range.first) return;
-    range.last = job->band_starts[task + 1] - 1;
+  sort_job *job = argument;
+  const band *own = &job->bands[task];
+  if (own->count == 0) return;
+  grt_selection part = selection_of(job, 0, job->row, 0, job->sort->length);
+  part.items += own->rank;
+  part.spare += own->rank;
+  part.capacity = own->count;
+  if (grt_select(&part, own->keys, own->count) == own->count) {
+    store_items(job->sort, job->row, &part, own->rank, own->count);
+  } else {
+    atomic_store(&job->has_changed, true);
   }
-  grt_selection band = selection_of(job, 0, job->row, 0, job->sort->length);
-  const size_t rank =
-      range.first ? grt_select_count(&band, (grt_key_range){0, range.first - 1}) : 0;
-  band.items += rank;
-  band.spare += rank;
-  band.capacity -= rank;
-  store_items(job->sort, job->row, &band, rank, grt_select(&band, range, band.capacity));
 }
 
 static void sort_by_bands(sort_job *job, const grt_parallel_for *parallel) {
+  const size_t tasks = job->plan.tasks;
   const grt_selection sample = selection_of(job, 0, job->row, 0, job->sort->length);
   grt_select_sample(&sample, BAND_SAMPLES);
-  for (size_t task = 1; task < job->plan.tasks; ++task) {
-    job->band_starts[task] = grt_select_key(&sample, share_start(job, task, BAND_SAMPLES));
+  uint64_t last = grt_all_keys(job->sort->type).last;
+  for (size_t task = tasks; task-- > 0;) {
+    // Each band starts just beyond a key of the sample. Where that is the last key, none is left.
+    const uint64_t before = grt_select_key(&sample, share_start(job, task, BAND_SAMPLES));
+    job->bands[task].keys = task == 0       ? (grt_key_range){0, last}
+                            : before < last ? (grt_key_range){before + 1, last}
+                                            : (grt_key_range){1, 0};
+    last = before;
   }
-  parallel->run((int)job->plan.tasks, sort_band, job);
+  parallel->run((int)tasks, count_band, job);
+  size_t rank = 0;
+  for (size_t task = 0; task < tasks; ++task) {
+    job->bands[task].rank = rank;
+    rank += job->bands[task].count;
+  }
+  atomic_store(&job->has_changed, rank != job->sort->length);
+  if (!atomic_load(&job->has_changed)) parallel->run((int)tasks, sort_band, job);
+  if (atomic_load(&job->has_changed)) sort_row(job, 0, job->row);
 }
 
 void grt_cpu_sort(const grt_sort_problem *sort, void *scratch, const grt_parallel_for *parallel) {

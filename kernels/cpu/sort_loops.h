@@ -7,20 +7,38 @@
 
 TARGET GRT_KERNEL_INLINE words load_keys(const grt_item *from) { return load_parts(from, true); }
 
-// The upper half of grt_sort_key, to which the lower half of a double adds only a carry.
-TARGET GRT_KERNEL_INLINE words double_keys(const uint64_t *from) {
-  const words high = load_parts(from, true);
-  const words carry = min_words(load_parts(from, false), all_words(1));
-  const words magnitude = high & INT32_MAX, negate = 0 - (high >> 31);
+// grt_sort_key of 64-bit elements, by halves.
+typedef struct {
+  words high, low;
+} wide_keys;
+
+TARGET GRT_KERNEL_INLINE wide_keys row_wide_keys(const grt_row *row, bool is_float, size_t at) {
+  const uint64_t *from = (const uint64_t *)row->data + at;
+  const words high = load_parts(from, true), low = load_parts(from, false);
+  const uint32_t top = (uint32_t)grt_top_bit(4), flip = row->descending ? UINT32_MAX : 0;
+  if (!is_float) {
+    return (wide_keys){high ^ (flip ^ (row->type.kind == GRT_SCALAR_SIGNED ? top : 0)), low ^ flip};
+  }
+  const words magnitude = high & (top - 1), negate = 0 - (high >> 31);
+  const words carry = min_words(low, all_words(1));
   const words is_nan = 0 - (((uint32_t)(grt_infinity_bits(8) >> 32) - magnitude - carry) >> 31);
-  return ((uint32_t)grt_top_bit(4) + (((magnitude + (carry & negate)) ^ negate) - negate)) | is_nan;
+  return (wide_keys){((top + (((magnitude + (carry & negate)) ^ negate) - negate)) | is_nan) ^ flip,
+                     (((low ^ negate) - negate) | is_nan) ^ flip};
+}
+
+TARGET GRT_KERNEL_INLINE wide_keys all_wide_keys(uint64_t key) {
+  return (wide_keys){all_words((uint32_t)(key >> 32)), all_words((uint32_t)key)};
+}
+
+TARGET GRT_KERNEL_INLINE uint32_t wide_lanes_at_most(wide_keys a, wide_keys b) {
+  return lanes_at_most(a.high, b.high) &
+         (~lanes_at_most(b.high, a.high) | lanes_at_most(a.low, b.low));
 }
 
 // The items' keys of the elements from `at` on. `size` and `is_float` repeat the row's, as
 // constants.
 TARGET GRT_KERNEL_INLINE words row_keys(const grt_row *row, int size, bool is_float, size_t at) {
-  if (size == 8)
-    return double_keys((const uint64_t *)row->data + at) ^ (row->descending ? UINT32_MAX : 0);
+  if (size == 8) return row_wide_keys(row, is_float, at).high;
   const words bits = size == 2 ? load_halves((const uint16_t *)row->data + at)
                                : load_words((const uint32_t *)row->data + at);
   const uint32_t top = (uint32_t)grt_top_bit(size), all = (uint32_t)grt_all_bits(size);
@@ -45,29 +63,36 @@ TARGET GRT_KERNEL_INLINE void make_items_as(int size, bool is_float, grt_row row
   }
 }
 
+TARGET GRT_KERNEL_INLINE uint32_t lanes_in_range(const grt_row *row, int size, bool is_float,
+                                                 size_t at, grt_key_range range) {
+  if (size == 8) {
+    const wide_keys keys = row_wide_keys(row, is_float, at);
+    return wide_lanes_at_most(all_wide_keys(range.first), keys) &
+           wide_lanes_at_most(keys, all_wide_keys(range.last));
+  }
+  return lanes_at_most(row_keys(row, size, is_float, at) - (uint32_t)range.first,
+                       all_words((uint32_t)(range.last - range.first)));
+}
+
 TARGET GRT_KERNEL_INLINE void mark_as(int size, bool is_float, grt_row row, size_t begin,
                                       size_t count, grt_key_range range, uint64_t *out_masks) {
-  const words first = all_words((uint32_t)range.first);
-  const words span = all_words((uint32_t)(range.last - range.first));
   for (size_t i = 0; i < count; ++i, begin += GRT_MASK_BITS) {
     uint64_t mask = 0;
     UNROLLED for (size_t bit = 0; bit < GRT_MASK_BITS; bit += LANES) {
-      const words keys = row_keys(&row, size, is_float, begin + bit);
-      mask |= (uint64_t)lanes_at_most(keys - first, span) << bit;
+      mask |= (uint64_t)lanes_in_range(&row, size, is_float, begin + bit, range) << bit;
     }
     out_masks[i] = mask;
   }
 }
 
-// clang-format off
-#define FOR_ROW_TYPE(function, row, ...)                                                      \
-  ((row)->type.size == 8                  ? function(8, true, *(row), __VA_ARGS__)            \
-   : (row)->type.kind == GRT_SCALAR_FLOAT ? ((row)->type.size == 2                            \
-                                                 ? function(2, true, *(row), __VA_ARGS__)     \
-                                                 : function(4, true, *(row), __VA_ARGS__))    \
-   : (row)->type.size == 2                ? function(2, false, *(row), __VA_ARGS__)           \
-                                          : function(4, false, *(row), __VA_ARGS__))
-// clang-format on
+// Gives each width, of floats and of integers, loops of its own.
+#define FOR_ROW_SIZE(function, is_float, row, ...)                      \
+  ((row)->type.size == 2   ? function(2, is_float, *(row), __VA_ARGS__) \
+   : (row)->type.size == 4 ? function(4, is_float, *(row), __VA_ARGS__) \
+                           : function(8, is_float, *(row), __VA_ARGS__))
+#define FOR_ROW_TYPE(function, row, ...)                                                 \
+  ((row)->type.kind == GRT_SCALAR_FLOAT ? FOR_ROW_SIZE(function, true, row, __VA_ARGS__) \
+                                        : FOR_ROW_SIZE(function, false, row, __VA_ARGS__))
 
 TARGET static void make_items(const grt_row *row, size_t count, grt_item *out_items) {
   FOR_ROW_TYPE(make_items_as, row, count, out_items);

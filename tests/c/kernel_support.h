@@ -5,6 +5,7 @@
 
 #include <math.h>
 #include <pthread.h>
+#include <stdatomic.h>
 
 #include "check.h"
 #include "kernels/cpu/isa.h"
@@ -108,6 +109,33 @@ static inline void run_tasks(int count, void (*task)(void *argument, int i), voi
   }
   for (int i = 0; i < count; ++i) CHECK_EQ(pthread_join(calls[i].thread, NULL), 0);
   tasks_run = count;
+}
+
+// A thread that keeps writing an input: now all zeros, now any bytes.
+typedef struct {
+  volatile uint8_t *data;
+  size_t size;
+  atomic_bool stops;
+  pthread_t thread;
+} scribbler;
+
+static inline void *scribble(void *argument) {
+  scribbler *self = argument;
+  for (uint64_t state = 1, round = 0; !atomic_load(&self->stops); ++round) {
+    for (size_t i = 0; i < self->size; ++i)
+      self->data[i] = round % 2 ? (uint8_t)check_random(&state) : 0;
+  }
+  return NULL;
+}
+
+static inline void scribbler_start(scribbler *self, void *data, size_t size) {
+  *self = (scribbler){.data = data, .size = size};
+  CHECK_EQ(pthread_create(&self->thread, NULL, scribble, self), 0);
+}
+
+static inline void scribbler_stop(scribbler *self) {
+  atomic_store(&self->stops, true);
+  CHECK_EQ(pthread_join(self->thread, NULL), 0);
 }
 
 #endif  // GRT_TESTS_KERNEL_SUPPORT_H_

@@ -1,4 +1,6 @@
 // The CPU NMS kernel on every instruction set, against plain greedy suppression.
+#include <fenv.h>
+
 #include "base/half.h"
 #include "kernel_support.h"
 #include "kernels/nms.h"
@@ -95,6 +97,28 @@ static size_t answer_by_oracle(const grt_nms_problem *nms, void *const *outputs)
   return total;
 }
 
+// If set, the kernel is called with another rounding, and with subnormals flushed to zero.
+static bool in_odd_float_mode;
+
+static bool flushes_subnormals(void) {
+  volatile float least = FLT_MIN;
+  return least / 4 == 0;
+}
+
+static void call_kernel(const grt_nms_problem *nms, void *scratch, int threads) {
+  if (in_odd_float_mode) {
+    CHECK_EQ(fesetround(FE_DOWNWARD), 0);
+#ifdef __x86_64__
+    __builtin_ia32_ldmxcsr(__builtin_ia32_stmxcsr() | 0x8040);
+#else
+    __asm__ volatile("msr fpcr, %0" : : "r"((uint64_t)1 << 24 | (uint64_t)FE_DOWNWARD));
+#endif
+  }
+  grt_cpu_nms(nms, scratch, &(grt_parallel_for){run_tasks, threads});
+  CHECK_EQ(flushes_subnormals(), in_odd_float_mode);
+  CHECK_EQ(fesetenv(FE_DFL_ENV), 0);
+}
+
 // Runs `nms` on every instruction set. Some runs lack one of the outputs. Returns the number kept.
 static size_t check_nms(grt_nms_problem nms, int threads) {
   const size_t places = nms.images * nms.max_output;
@@ -112,7 +136,7 @@ static size_t check_nms(grt_nms_problem nms, int threads) {
     nms.kept_scores = actual[SCORES], nms.kept_boxes = actual[BOXES];
     nms.kept_counts = actual[COUNTS];
     tasks_run = 0;
-    grt_cpu_nms(&nms, scratch, &(grt_parallel_for){run_tasks, threads});
+    call_kernel(&nms, scratch, threads);
     for (size_t i = 0; i < OUTPUTS; ++i) {
       if (i == omitted) continue;
       if (memcmp(actual[i], expected[i], sizes[i]) != 0) {
@@ -415,6 +439,9 @@ static void keeps_classes_and_groups_apart_in_the_grid(void) {
   nms.top_k = nms.max_output = nms.boxes_per_image * nms.classes;
   CHECK_EQ(check_scene(nms, identical, ANY_SCORES, 1), 80);
   check_scene(nms, clusters, ANY_SCORES, 1);
+  nms.iou_threshold = 0;
+  check_scene(nms, mixed_scales, ANY_SCORES, 1);
+  check_scene(nms, degenerate, ANY_SCORES, 1);
   for (nms = one_image(MANY, 0.5F), nms.group_size = 1; nms.group_size <= 8; nms.group_size *= 2) {
     check_scene(nms, clusters, ANY_SCORES, 1);
   }
@@ -429,6 +456,43 @@ static void shares_images_among_threads(void) {
   nms.images = 7;
   check_scene(nms, clusters, ANY_SCORES, 4);
   CHECK_EQ(tasks_run, 4);
+}
+
+static void ignores_the_callers_float_mode(void) {
+  in_odd_float_mode = true;
+  check_scene(one_image(MANY, 0.5F), extreme_areas, ANY_SCORES, 1);
+  pair_iou = 0.3F;
+  grt_nms_problem nms = one_image(MANY, 0.3F);
+  check_scene(nms, borderline_pairs, ANY_SCORES, 1);
+  nms.has_score_threshold = true;
+  check_scene(nms, sparse, ODD_SCORES, 1);
+}
+
+static void stays_in_bounds_while_the_input_changes(void) {
+  enum { COUNT = 4000, CLASSES_EACH = 8 };
+  static struct {
+    float scores[COUNT][CLASSES_EACH], boxes[COUNT][4];
+    int32_t groups[COUNT];
+  } input;
+  static int64_t kept[COUNT], count;
+  scribbler writer;
+  scribbler_start(&writer, &input, sizeof input);
+  for (size_t i = 0; i < 200; ++i) {
+    grt_nms_problem nms = one_image(COUNT, 0.5F);
+    nms.classes = CLASSES_EACH, nms.top_k = (size_t)COUNT * CLASSES_EACH;
+    nms.boxes = input.boxes, nms.scores = input.scores, nms.groups = input.groups;
+    nms.group_size = sizeof *input.groups;
+    nms.has_score_threshold = true;
+    nms.max_output = 1 + random_below(i % 2 ? 20 : COUNT);
+    nms.kept_indices = kept, nms.kept_counts = &count;
+    const size_t scratch_size = grt_cpu_nms_scratch(&nms, 1);
+    void *scratch = guarded_new(scratch_size);
+    call_kernel(&nms, scratch, 1);
+    CHECK(count >= 0 && (size_t)count <= nms.max_output);
+    for (int64_t j = 0; j < count; ++j) CHECK(kept[j] >= 0 && kept[j] < COUNT);
+    guarded_free(scratch, scratch_size);
+  }
+  scribbler_stop(&writer);
 }
 
 static void needs_scratch_that_is_linear(void) {
@@ -452,6 +516,8 @@ int main(void) {
   RUN(handles_every_option_together);
   RUN(keeps_classes_and_groups_apart_in_the_grid);
   RUN(shares_images_among_threads);
+  RUN(ignores_the_callers_float_mode);
+  RUN(stays_in_bounds_while_the_input_changes);
   RUN(needs_scratch_that_is_linear);
   return check_exit_status();
 }

@@ -177,6 +177,7 @@ static void selects_the_first_k(void) {
   for (size_t n = 1; n <= 20; ++n) {
     check_every_type(one_row(n, 1));
   }
+  check_every_type(one_row(256, 1));
 }
 
 static void selects_from_long_rows(void) {
@@ -247,6 +248,29 @@ static void shares_one_long_selection_among_threads(void) {
   CHECK_EQ(tasks_run, 3);
 }
 
+static void stays_in_bounds_while_the_input_changes(void) {
+  enum { LENGTH = 140000 };
+  static const size_t ks[] = {1, 100, 20000, LENGTH};
+  uint64_t *data = calloc(LENGTH, sizeof *data);
+  CHECK(data);
+  scribbler writer;
+  scribbler_start(&writer, data, LENGTH * sizeof *data);
+  for (size_t i = 0; i < 32; ++i) {
+    grt_sort_problem sort = one_row(LENGTH, ks[i % COUNT_OF(ks)]);
+    const size_t scratch_size = grt_cpu_sort_scratch(&sort, 4), size = sort.k * sizeof(int32_t);
+    void *scratch = guarded_new(scratch_size);
+    int32_t *indices = guarded_new(size);
+    sort.data = data, sort.type = types[1 + random_below(2)];
+    sort.indices = indices, sort.index_type = index_types[0];
+    grt_cpu_sort(&sort, scratch, &(grt_parallel_for){run_tasks, 4});
+    for (size_t j = 0; j < sort.k; ++j) CHECK(indices[j] >= 0 && indices[j] < LENGTH);
+    guarded_free(scratch, scratch_size);
+    guarded_free(indices, size);
+  }
+  scribbler_stop(&writer);
+  free(data);
+}
+
 static void lists_and_selects_instruction_sets(void) {
   CHECK_STR_EQ(grt_cpu_isa_supported(0), "scalar");
   size_t count = 0;
@@ -292,6 +316,7 @@ int main(void) {
   RUN(shares_large_work_among_threads);
   RUN(shares_one_long_sort_among_threads);
   RUN(shares_one_long_selection_among_threads);
+  RUN(stays_in_bounds_while_the_input_changes);
   RUN(lists_and_selects_instruction_sets);
   RUN(keys_invert_except_for_zeros_and_nans);
   return check_exit_status();
