@@ -134,13 +134,15 @@ TARGET static void pack(const grt_item *items, size_t count, uint32_t least, int
 // then merged in pairs. So nearly all comparisons are between whole vectors, which takes no
 // shuffle.
 
-enum { HELD = GRT_NETWORK_MIN_VECTORS };  // The vectors that a pass holds in registers.
+enum { HELD_STAGES = 3, HELD = 1 << HELD_STAGES };  // The vectors that a pass holds in registers.
+_Static_assert((int)HELD <= (int)GRT_NETWORK_MIN_VECTORS, "the first pass takes so many");
 
 // The stages of a merge that lie among `count` vectors, in runs of `run`. Runs alternate direction.
 TARGET GRT_KERNEL_INLINE void merge_held(words *held, int count, int run) {
-  UNROLLED for (int distance = HELD / 2; distance > 0; distance /= 2) {
-    UNROLLED for (int i = 0; i < count; ++i) {
-      if (distance >= run || i & distance) continue;
+  UNROLLED for (int stage = 1; stage <= HELD_STAGES; ++stage) {
+    const int distance = HELD >> stage;
+    UNROLLED for (int i = 0; i < HELD; ++i) {
+      if (i >= count || distance >= run || i & distance) continue;
       const words low = min_words(held[i], held[i + distance]);
       const words high = max_words(held[i], held[i + distance]);
       held[i] = i & run ? high : low;
@@ -187,7 +189,7 @@ TARGET static void sort_words(uint32_t *data, size_t vectors) {
     UNROLLED for (size_t i = 0; i < HELD; ++i) {
       held[i] = load_words(at + i * LANES) ^ falling_lanes(0);
     }
-    UNROLLED for (int run = 2; run <= HELD; run *= 2) merge_held(held, HELD, run);
+    UNROLLED for (int stage = 1; stage <= HELD_STAGES; ++stage) merge_held(held, HELD, 1 << stage);
     UNROLLED for (size_t i = 0; i < HELD; ++i) store_words(at + (i ^ reverse) * LANES, held[i]);
   }
   for (size_t length = (size_t)2 * HELD; length <= vectors; length *= 2) {

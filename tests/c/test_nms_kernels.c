@@ -263,6 +263,18 @@ static rectangle borderline_pairs(size_t i, size_t count) {
   return r;
 }
 
+// The same, and the inner width is the float below a power of two, where the grid's levels
+// meet. Rounding can then put an IoU above the threshold whose true value is below it.
+static rectangle pairs_between_levels(size_t i, size_t count) {
+  static double height;
+  const size_t pair = i / 2;
+  (void)count;
+  if (i % 2 == 0) height = uniform(100, 1000);
+  const float outer = (float)(1024 / pair_iou), inner = nextafterf(1024, 0);
+  const float width = i % 2 ? inner : pair % 2 ? outer : nextafterf(outer, INFINITY);
+  return (rectangle){0, 2000 * (double)pair, width, height};
+}
+
 static const scene scenes[] = {clusters,     sparse,  identical,   staircase,     crowded,
                                mixed_scales, slivers, far_offsets, extreme_areas, degenerate};
 
@@ -365,6 +377,7 @@ static void decides_pairs_at_the_threshold(void) {
     const size_t kept =
         check_scene(one_image(4000, thresholds[t]), borderline_pairs, ANY_SCORES, 1);
     CHECK(kept > 100 && kept < 3900);
+    check_scene(one_image(MANY, thresholds[t]), pairs_between_levels, ANY_SCORES, 1);
   }
 }
 
@@ -475,6 +488,8 @@ static void stays_in_bounds_while_the_input_changes(void) {
     int32_t groups[COUNT];
   } input;
   static int64_t kept[COUNT], count;
+  static grt_box same[COUNT];  // With these, ranking has to start again.
+  for (size_t i = 0; i < COUNT; ++i) same[i] = (grt_box){0, 0, 1, 1};
   scribbler writer;
   scribbler_start(&writer, &input, sizeof input);
   for (size_t i = 0; i < 200; ++i) {
@@ -482,6 +497,7 @@ static void stays_in_bounds_while_the_input_changes(void) {
     nms.classes = CLASSES_EACH, nms.top_k = (size_t)COUNT * CLASSES_EACH;
     nms.boxes = input.boxes, nms.scores = input.scores, nms.groups = input.groups;
     nms.group_size = sizeof *input.groups;
+    if (i % 2) nms.boxes = same, nms.groups = NULL;
     nms.has_score_threshold = true;
     nms.max_output = 1 + random_below(i % 2 ? 20 : COUNT);
     nms.kept_indices = kept, nms.kept_counts = &count;
