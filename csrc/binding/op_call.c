@@ -1,6 +1,7 @@
 #include "binding/op_call.h"
 
 #include <stdlib.h>
+#include <sys/mman.h>
 
 #include "binding/host_array.h"
 #include "binding/types.h"
@@ -209,6 +210,14 @@ grt_status grt_py_call_output(grt_py_call *call, grt_dtype dtype, int rank, cons
   return allocate(call, dtype, rank, shape, out_view);
 }
 
+// Scratch that malloc maps afresh costs a fault for each page touched, and is read at random.
+static void ask_for_huge_pages(char *block, size_t bytes) {
+  const size_t huge_page = (size_t)2 << 20;
+  if (bytes < 2 * huge_page) return;
+  const size_t skipped = -(uintptr_t)block % huge_page;
+  (void)madvise(block + skipped, (bytes - skipped) / huge_page * huge_page, MADV_HUGEPAGE);
+}
+
 // malloc keeps a freed block of this size for the next call. posix_memalign would map it afresh.
 static grt_status lend_on_host(void *lender, size_t bytes, void **out_data) {
   grt_py_call *call = lender;
@@ -216,6 +225,7 @@ static grt_status lend_on_host(void *lender, size_t bytes, void **out_data) {
   if (!block) {
     return grt_fail(GRT_OUT_OF_MEMORY, "cpu(0) is out of memory: cannot allocate %zu bytes", bytes);
   }
+  ask_for_huge_pages(block, bytes);
   call->blocks[call->block_count++] = block;
   *out_data = block + -(uintptr_t)block % GRT_ALIGNMENT;
   return GRT_OK;
