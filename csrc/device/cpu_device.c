@@ -5,7 +5,7 @@
 #include "device/device.h"
 
 // No huge pages: they put the power-of-two strides of convolutions into the same cache sets, which
-// made YOLOv3 in benchmarks/compare.py up to a fifth slower.
+// costs YOLOv3 in benchmarks/compare.py up to a fifth of its speed.
 static grt_status cpu_allocate(grt_device *device, size_t bytes, void **out_data) {
   (void)device;
   if (posix_memalign(out_data, GRT_ALIGNMENT, bytes) != 0) {
