@@ -304,7 +304,8 @@ def test_last_of_two_inputs_with_one_name_counts(arithmetic):
     module.set_input("x", X)
     assert_same(module.get_input(1), X)
     module.load_params(params_file({"x": 2 * X}))
-    assert_same([module.get_input(0), module.get_input(1)], [ZEROS, 2 * X])
+    assert_same(module.get_input(0), ZEROS)
+    assert_same(module.get_input(1), 2 * X)
 
 
 def test_input_is_copied_out_into_another_shape(model):

@@ -116,7 +116,7 @@ def test_pairs_within_a_few_floats_of_the_threshold(target, threshold):
 def test_an_iou_equal_to_the_threshold_suppresses(target):
     rows = [[0, 0.9, *BOX], [0, 0.8, *NEAR], [0, 0.7, *BOX]]
     assert survivors(target, rows, iou_threshold=0.75) == [0]
-    assert survivors(target, rows, iou_threshold=np.nextafter(np.float32(0.75), 1)) == [0, 1]
+    assert survivors(target, rows, iou_threshold=0.75 + 2**-24) == [0, 1]
     assert survivors(target, rows, iou_threshold=1) == [0, 1]
     assert survivors(target, rows, iou_threshold=1.001) == [0, 1, 2]
 
