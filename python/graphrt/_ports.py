@@ -79,6 +79,10 @@ class Outputs(Ports):
         return quoted(name if self.indices[name] == i else f"{name}:{i}" for i, name in names)
 
 
+def _without_weights(states: Sequence[int]) -> list[int]:
+    return [index for index, state in enumerate(states) if state != _core.INPUT_WEIGHT]
+
+
 class Inputs(Ports):
     """Weights are inputs too. They are told apart by how they were set."""
 
@@ -93,8 +97,7 @@ class Inputs(Ports):
 
     def without_weights(self) -> list[int]:
         """Return the inputs that no params file has filled."""
-        states = enumerate(self._executor.input_states)
-        return [index for index, state in states if state != _core.INPUT_WEIGHT]
+        return _without_weights(self._executor.input_states)
 
     def listing(self) -> str:
         """Put the weights last, since a long list is cut."""
@@ -106,7 +109,7 @@ class Inputs(Ports):
         """Match the arguments of a call to inputs, so that none is left with a stale value."""
         given = {self.index(name): value for name, value in named.items()}
         states = self._executor.input_states
-        free = self.without_weights()
+        free = _without_weights(states)
         required = [index for index in free if states[index] != _core.INPUT_SET]
         is_complete = len(args) + len(given.keys() & free) >= len(free)
         targets = free if is_complete else required
