@@ -1,7 +1,7 @@
 """The benchmark's networks as ONNX models, in the unfused forms that PyTorch exports.
 
-They have the layers of those in `networks`, and weights seeded by `workloads`. `narrowing` divides
-the channels, which makes a network small enough for a test.
+They have the layers of those in `networks`, and seeded weights. `narrowing` divides the channels,
+which makes a network small enough for a test.
 """
 
 from __future__ import annotations
@@ -29,7 +29,7 @@ from architectures import (
 )
 from numpy.typing import ArrayLike
 from onnx import TensorProto, helper, numpy_helper
-from workloads import BERT_VOCABULARY, INPUT_NAME, INPUT_SHAPES, make_weight
+from workloads import BERT_VOCABULARY, INPUT_NAME, INPUT_SHAPES
 
 OPSET = 17
 IR_VERSION = 8
@@ -39,7 +39,20 @@ EPSILON = 1e-5
 # So candidates overlap, and NMS has some to suppress.
 BOX_GAIN = 0.1
 BOX_GROWTH = 1.0
-CLASS_SHIFTS = 4 - np.arange(CLASSES) / 4
+OBJECT_BIAS = -3.0
+CLASS_BIASES = -1.5 - np.arange(CLASSES) / 4
+
+# Weights start as they do in training: He's for convolutions, and BERT's own. Those of `workloads`
+# magnify rounding a thousandfold, which suits only runtimes that are compared bit for bit.
+CONVOLUTION_GAIN = 2**0.5
+BERT_SPREAD = 0.02
+BIAS_SPREAD = 0.01
+
+
+def noise(name: str, shape: Sequence[int], spread: float) -> np.ndarray:
+    return spread * np.random.default_rng(zlib.crc32(name.encode())).standard_normal(
+        shape, "float32"
+    )
 
 
 class Writer:
@@ -95,12 +108,18 @@ def fastdepth(side: int = INPUT_SHAPES["fastdepth"][-1], narrowing: int = 1) -> 
         x = upsample(w, conv_block(w, f"decoder{stage}_pointwise", x, x.channels // 2, 1))
         if skip:
             x = Map(w.Add(x.value, maps[skip].value), x.channels)
-    conv_block(w, "depth", x, 1, 1)
+    weight, bias = conv_parameters("depth", 1, x.channels, 1)
+    w.Relu(w.Conv(x.value, np.abs(weight), bias, name="depth"))  # One channel may be all negative.
     return w.finish("depth", (1, 1, side, side))
 
 
-def yolov3(side: int = INPUT_SHAPES["yolov3"][-1], narrowing: int = 1) -> onnx.ModelProto:
-    """Gives a row of class, score, x1, y1, x2, y2 for each of the TOP_K best that NMS keeps."""
+def yolov3(
+    side: int = INPUT_SHAPES["yolov3"][-1], narrowing: int = 1, ends: str = "nms"
+) -> onnx.ModelProto:
+    """Gives a row of class, score, x1, y1, x2, y2 for each of the TOP_K best that NMS keeps.
+
+    If it `ends` with "convolutions", it gives their predictions, side by side.
+    """
     w = Writer("yolov3", TensorProto.FLOAT, (1, 3, side, side))
     maps = mobilenet(w, narrowing)
     heads = []
@@ -113,9 +132,13 @@ def yolov3(side: int = INPUT_SHAPES["yolov3"][-1], narrowing: int = 1) -> onnx.M
         for pair in range(3):
             route = conv_block(w, f"{name}_narrow{pair}", x, channels, 1, leaky=True)
             x = conv_block(w, f"{name}_wide{pair}", route, 2 * channels, 3, leaky=True)
-        prediction = predict(w, f"{name}_prediction", x, len(anchors))
-        heads.append(decode(w, prediction, cells(side // stride), stride, anchors))
-    boxes, scores = (w.Concat(*parts, axis=0) for parts in zip(*heads))
+        prediction = predict(w, f"{name}_prediction", x, len(anchors), is_decoded=ends == "nms")
+        heads.append((prediction, cells(side // stride), stride, anchors))
+    if ends == "convolutions":
+        w.Concat(*(w.Reshape(head[0], (-1, len(head[1]))) for head in heads), axis=1)
+        return w.finish("predictions", ("channels", "cells"))
+    decoded = [decode(w, *head) for head in heads]
+    boxes, scores = (w.Concat(*parts, axis=0) for parts in zip(*decoded))
     suppress(w, boxes, scores)
     return w.finish("detections", ("count", 6))
 
@@ -128,8 +151,8 @@ def bert(
 ) -> onnx.ModelProto:
     """Takes token numbers, and gives each token's last hidden state."""
     w = Writer("bert", TensorProto.INT32, shape)
-    x = w.Gather(make_weight("words_weight", [vocabulary, width]), INPUT_NAME)
-    x = w.Add(x, make_weight("positions_weight", [shape[1], width]))
+    x = w.Gather(noise("words", [vocabulary, width], BERT_SPREAD), INPUT_NAME)
+    x = w.Add(x, noise("positions", [shape[1], width], BERT_SPREAD))
     x = layer_norm(w, "embedding_norm", x, width)
     for layer in range(layers):
         name = f"layer{layer}"
@@ -156,12 +179,12 @@ def attention(w: Writer, name: str, x: str, shape: tuple[int, int], width: int) 
 
 
 def linear(w: Writer, name: str, x: str, inputs: int, outputs: int) -> str:
-    y = w.MatMul(x, make_weight(f"{name}_weight", [outputs, inputs]).T, name=name)
-    return w.Add(make_weight(f"{name}_bias", [outputs]), y)
+    y = w.MatMul(x, noise(f"{name}_weight", [inputs, outputs], BERT_SPREAD), name=name)
+    return w.Add(noise(f"{name}_bias", [outputs], BIAS_SPREAD), y)
 
 
 def layer_norm(w: Writer, name: str, x: str, width: int) -> str:
-    scale, bias = (make_weight(f"{name}_{role}", [width]) for role in ("scale_bias", "bias"))
+    scale, bias = (noise(f"{name}_{role}", [width], BIAS_SPREAD) for role in ("scale", "bias"))
     return w.LayerNormalization(x, scale + 1, bias, epsilon=EPSILON, name=name)
 
 
@@ -182,10 +205,12 @@ def mobilenet(w: Writer, narrowing: int) -> dict[int, Map]:
     return maps
 
 
-def predict(w: Writer, name: str, x: Map, anchors: int) -> str:
+def predict(w: Writer, name: str, x: Map, anchors: int, is_decoded: bool) -> str:
     weight, bias = conv_parameters(name, anchors * (5 + CLASSES), x.channels, 1)
+    if not is_decoded:  # Large biases would hide errors.
+        return w.Conv(x.value, weight, bias, name=name)
     weight.reshape(anchors, 5 + CLASSES, -1)[:, :4] *= BOX_GAIN
-    shifts = np.concatenate([[0, 0, BOX_GROWTH, BOX_GROWTH, 0], CLASS_SHIFTS])
+    shifts = np.concatenate([[0, 0, BOX_GROWTH, BOX_GROWTH, OBJECT_BIAS], CLASS_BIASES])
     return w.Conv(x.value, weight, bias + np.tile(shifts, anchors), name=name)
 
 
@@ -237,8 +262,9 @@ def conv_block(
 def conv_parameters(
     name: str, outputs: int, inputs: int, size: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    weight = make_weight(f"{name}_weight", [outputs, inputs, size, size])
-    return weight, make_weight(f"{name}_bias", [outputs])
+    spread = CONVOLUTION_GAIN / (inputs * size * size) ** 0.5
+    weight = noise(f"{name}_weight", [outputs, inputs, size, size], spread)
+    return weight, noise(f"{name}_bias", [outputs], BIAS_SPREAD)
 
 
 def upsample(w: Writer, x: Map) -> Map:

@@ -10,6 +10,7 @@
 #include <stdbool.h>
 
 #include "kernels/box.h"
+#include "kernels/complaint.h"
 #include "kernels/launch.h"
 #include "kernels/scalar.h"
 #include "kernels/sort.h"
@@ -69,6 +70,16 @@ void grt_cpu_nms(const grt_nms_problem *nms, void *scratch, const grt_parallel_f
 // Launchers: see launch.h, and call them through cuda/launchers.h.
 grt_launch_result grt_cuda_nms_scratch(const grt_nms_problem *nms, size_t *out_size);
 grt_launch_result grt_cuda_nms(const grt_nms_problem *nms, void *scratch, void *stream);
+
+// Reads two thresholds in device memory, and complains of one for the IoU that is not from 0 to 1.
+grt_launch_result grt_cuda_nms_settings(const float *iou_threshold, const float *score_threshold,
+                                        grt_complainant complainant, grt_late_settings *out_late,
+                                        void *stream);
+
+// Lists what `nms` has kept as ONNX does: rows of box set, image within it, and box. Zeros follow,
+// up to `images` x `max_output` rows.
+grt_launch_result grt_cuda_nms_rows(const grt_nms_problem *nms, int64_t *out_rows,
+                                    int64_t *out_count, void *stream);
 
 #ifdef __cplusplus
 }

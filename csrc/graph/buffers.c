@@ -6,9 +6,6 @@
 #include "base/lock.h"
 #include "graph/aliases.h"
 
-// The most that compiled operators assume of their arguments.
-#define OPERAND_ALIGNMENT 128
-
 typedef struct {
   size_t value;
   grt_tensor *own;
@@ -204,7 +201,7 @@ static void place_port(grt_buffers *buffers, grt_side side, const port *at) {
   const size_t source = buffers->aliases.sources[at->value];
   const grt_mobility needed = side == GRT_INPUTS ? GRT_MOVES_AS_INPUT : GRT_MOVES_AS_OUTPUT;
   if (tensor->storage == storage_of(buffers, at) || buffers->aliases.mobility[source] != needed ||
-      buffers->elsewhere[source] || (uintptr_t)tensor->view.data % OPERAND_ALIGNMENT ||
+      buffers->elsewhere[source] || (uintptr_t)tensor->view.data % GRT_OPERAND_ALIGNMENT ||
       overlaps_another(buffers, at, GRT_OUTPUTS) ||
       (side == GRT_OUTPUTS && overlaps_another(buffers, at, GRT_INPUTS))) {
     return;

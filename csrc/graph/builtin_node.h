@@ -5,9 +5,12 @@
 #include "base/status.h"
 #include "graph/graph.h"
 #include "ops/op.h"
+#include "ops/product/choice.h"
 
 // `node` is a GRT_NODE_BUILTIN of a checked graph, in whose arena the operator lives.
 GRT_MUST_USE grt_status grt_builtin_node_resolve(grt_graph *graph, const grt_node *node,
-                                                 const grt_device *gpu, grt_op *out_op);
+                                                 grt_device *gpu,
+                                                 const grt_choice_settings *settings,
+                                                 grt_op *out_op);
 
 #endif

@@ -7,6 +7,7 @@
 #include "base/lock.h"
 #include "base/thread_pool.h"
 #include "graph/branches.h"
+#include "graph/complaints.h"
 #include "graph/profile.h"
 #include "graph/steps.h"
 
@@ -25,6 +26,7 @@ struct grt_executor {
   grt_lock lock;  // held while the tensors are fed or the graph runs; guards what follows
   grt_scratch gpu_scratch;
   grt_branches branches;
+  grt_complaints complaints;
   grt_scratch *host_scratch;
   size_t host_scratch_count;
   bool has_run;
@@ -68,6 +70,7 @@ static grt_status prepare(grt_executor *executor) {
   if (gpu) GRT_TRY(gpu->ops->stream_create(gpu, &executor->stream));
   start_scratch(executor);
   GRT_TRY(grt_buffers_create(executor->program, &executor->buffers));
+  GRT_TRY(grt_complaints_create(executor->program, &executor->complaints));
   GRT_TRY(grt_arena_calloc(&executor->arena, graph->input_count, sizeof(atomic_int),
                            &executor->input_states));
   GRT_TRY(grt_steps_prepare(executor->program, &executor->arena, &executor->steps));
@@ -114,6 +117,7 @@ void grt_executor_release(grt_executor *executor) {
     grt_scratch_release(&executor->host_scratch[i]);
   }
   free(executor->host_scratch);
+  grt_storage_release(executor->complaints.storage);
   grt_buffers_release(executor->buffers);
   grt_arena_release(&executor->arena);
   free(executor);
@@ -325,10 +329,12 @@ static grt_status reserve_host_scratch(grt_executor *executor, int threads) {
 // A pass through the whole graph.
 static grt_status prepare_pass(grt_executor *executor, int threads, grt_pass *out_pass) {
   GRT_TRY(reserve_host_scratch(executor, threads));
+  const grt_storage *complaint = executor->complaints.storage;
   *out_pass = (grt_pass){.steps = &executor->steps,
                          .end = executor->program->graph.node_count,
                          .context = {.gpu = executor->program->gpu,
                                      .gpu_scratch = &executor->gpu_scratch,
+                                     .complainant.complaint = complaint ? complaint->data : NULL,
                                      .threads = threads,
                                      .host_scratch = executor->host_scratch},
                          .replay_blocker = &executor->replay_blocker};
@@ -364,11 +370,17 @@ static grt_status run_graph(grt_executor *executor, int threads) {
   return may_last && !executor->replay_blocker.length ? record(executor, &pass) : GRT_OK;
 }
 
-static grt_status run(grt_executor *executor, int threads) {
+static grt_status begin_running(grt_executor *executor) {
   GRT_TRY(settle(executor));
+  return grt_complaints_clear(&executor->complaints);
+}
+
+static grt_status run(grt_executor *executor, int threads) {
+  GRT_TRY(begin_running(executor));
   grt_status status = grt_buffers_copy(executor->buffers, GRT_INPUTS, stream_of(executor));
   if (!status) status = run_graph(executor, threads);
   if (!status) status = grt_buffers_copy(executor->buffers, GRT_OUTPUTS, stream_of(executor));
+  if (!status) status = grt_complaints_hear(&executor->complaints, executor->program);
   const bool uses_loan = grt_buffers_gpu_binding(executor->buffers) == GRT_BOUND_TO_LOAN;
   return uses_loan ? grt_settle_loans(executor->program->gpu, status) : status;
 }
@@ -376,7 +388,7 @@ static grt_status run(grt_executor *executor, int threads) {
 static grt_status run_nodes(grt_executor *executor, int threads, size_t first, size_t end,
                             size_t times) {
   grt_device *gpu = executor->program->gpu;
-  GRT_TRY(settle(executor));
+  GRT_TRY(begin_running(executor));
   if (first == 0) GRT_TRY(grt_buffers_copy(executor->buffers, GRT_INPUTS, stream_of(executor)));
   for (size_t i = 0; i < times; i++) {
     grt_pass pass;
@@ -385,7 +397,8 @@ static grt_status run_nodes(grt_executor *executor, int threads, size_t first, s
   if (end == executor->program->graph.node_count) {
     GRT_TRY(grt_buffers_copy(executor->buffers, GRT_OUTPUTS, stream_of(executor)));
   }
-  return gpu ? grt_settle_loans(gpu, GRT_OK) : GRT_OK;
+  if (!gpu) return GRT_OK;
+  return grt_settle_loans(gpu, grt_complaints_hear(&executor->complaints, executor->program));
 }
 
 // Round 0 is the warm-up.
@@ -403,12 +416,13 @@ static grt_status profile_round(grt_executor *executor, const grt_pass *pass,
 }
 
 static grt_status fill_profile(grt_executor *executor, int threads, const grt_profile *profile) {
-  GRT_TRY(settle(executor));
+  GRT_TRY(begin_running(executor));
   grt_pass pass;
   grt_status status = prepare_pass(executor, threads, &pass);
   for (size_t round = 0; !status && round <= profile->run_count; round++) {
     status = profile_round(executor, &pass, profile, round);
   }
+  if (!status) status = grt_complaints_hear(&executor->complaints, executor->program);
   grt_device *gpu = executor->program->gpu;
   return gpu ? grt_settle_loans(gpu, status) : status;
 }

@@ -60,7 +60,7 @@ static grt_status run_copy(const void *self, grt_view *const *tensors, size_t co
   return grt_device_transfer(to_device, to->data, from_device, from->data, bytes);
 }
 
-static grt_status resolve_ops(grt_program *program) {
+static grt_status resolve_ops(grt_program *program, const grt_choice_settings *settings) {
   grt_graph *graph = &program->graph;
   GRT_TRY(grt_arena_calloc(&graph->arena, graph->node_count, sizeof(grt_op), &program->ops));
   for (size_t i = 0; i < graph->node_count; i++) {
@@ -68,7 +68,7 @@ static grt_status resolve_ops(grt_program *program) {
     if (node->kind == GRT_NODE_COPY) program->ops[i].run = run_copy;
     grt_device *gpu = grt_program_node_uses(program, node, GRT_CUDA) ? program->gpu : NULL;
     if (node->kind == GRT_NODE_BUILTIN) {
-      GRT_TRY(grt_builtin_node_resolve(graph, node, gpu, &program->ops[i]));
+      GRT_TRY(grt_builtin_node_resolve(graph, node, gpu, settings, &program->ops[i]));
     }
     if (node->kind != GRT_NODE_CALL) continue;
     GRT_TRY(
@@ -100,12 +100,12 @@ static grt_status prepare(grt_program *program, const grt_place *places, size_t 
   GRT_TRY(place_values(program, places, place_count));
   GRT_TRY(grt_status_within(grt_plan_make(graph, &graph->arena, &program->plan), "%s", origin));
   GRT_TRY(grt_status_within(grt_plan_check_host(graph, &program->plan), "%s", origin));
-  GRT_TRY(index_inputs(program));
-  return resolve_ops(program);
+  return index_inputs(program);
 }
 
 grt_status grt_program_create(grt_graph *graph, grt_op_source source, const grt_place *places,
-                              size_t place_count, grt_program **out_program) {
+                              size_t place_count, const grt_choice_settings *settings,
+                              grt_program **out_program) {
   grt_program *program = NULL;
   grt_status status = grt_calloc(1, sizeof *program, &program);
   if (status) {
@@ -117,6 +117,7 @@ grt_status grt_program_create(grt_graph *graph, grt_op_source source, const grt_
   program->source = source;
   *graph = (grt_graph){0};
   status = prepare(program, places, place_count);
+  if (!status) status = resolve_ops(program, settings);
   if (status) {
     grt_program_release(program);
     return status;

@@ -13,6 +13,7 @@
 #include "graph/graph.h"
 #include "graph/plan.h"
 #include "ops/op.h"
+#include "ops/product/choice.h"
 
 // Supplies the operators of a graph.
 typedef struct {
@@ -36,9 +37,11 @@ typedef struct {
 } grt_program;
 
 // Takes over `graph` and `source`, also on failure. A value goes to the first of `places` that has
-// its device type; beside a GPU, the CPU need not be listed.
+// its device type; beside a GPU, the CPU need not be listed. `settings` are for the
+// built-in operators of a GPU.
 GRT_MUST_USE grt_status grt_program_create(grt_graph *graph, grt_op_source source,
                                            const grt_place *places, size_t place_count,
+                                           const grt_choice_settings *settings,
                                            grt_program **out_program);
 
 // Lets the branches of a program that is all on a GPU run side by side, and plans its memory again

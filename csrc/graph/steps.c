@@ -55,6 +55,7 @@ grt_status grt_step_run(void *step, grt_stream stream) {
   const grt_op *op = &steps->program->ops[next->node];
   grt_run_context *context = &next->pass->context;
   context->stream = stream;
+  context->complainant.source = (uint32_t)next->node;
   grt_status status = op->run(op->self, steps->tensors[next->node],
                               steps->program->graph.nodes[next->node].operand_count, context);
   note_scratch(next->pass, next->node);

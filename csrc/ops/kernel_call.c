@@ -85,19 +85,24 @@ grt_parallel_for grt_run_parallel(const grt_run_context *context) {
   return (grt_parallel_for){run_on_team, context->threads};
 }
 
-grt_status grt_launch_prepare(grt_run_context *context, grt_place place, size_t elements,
-                              const grt_launchers **out_launchers, grt_scratch **out_scratch) {
+grt_status grt_launch_is_possible(size_t elements) {
   if (elements > GRT_LAUNCH_MAX_ELEMENTS) {
     return grt_fail(GRT_UNSUPPORTED, "expected at most %d elements on a GPU, got %zu",
                     GRT_LAUNCH_MAX_ELEMENTS, elements);
   }
-  *out_launchers = grt_cuda_launchers();
-  if (!*out_launchers) {
+  if (!grt_cuda_launchers()) {
     return grt_fail(GRT_UNSUPPORTED,
                     "this needs graphrt's own CUDA kernels, and this copy was built without them. "
                     "Reinstall graphrt with nvcc on PATH or, for a TVM model, compile it without "
                     "Thrust or cuBLAS");
   }
+  return GRT_OK;
+}
+
+grt_status grt_launch_prepare(grt_run_context *context, grt_place place, size_t elements,
+                              const grt_launchers **out_launchers, grt_scratch **out_scratch) {
+  GRT_TRY(grt_launch_is_possible(elements));
+  *out_launchers = grt_cuda_launchers();
   return grt_run_scratch(context, place, out_scratch);
 }
 

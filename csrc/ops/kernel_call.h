@@ -42,12 +42,19 @@ GRT_MUST_USE grt_status grt_operand_on(const grt_view *view, const char *role, i
 // The threads that a CPU kernel may use.
 grt_parallel_for grt_run_parallel(const grt_run_context *context);
 
-// Checks that one launch can take so many elements at `place`, the instance's GPU, and gives the
-// launchers and their scratch stack. Fails with advice if the build has no CUDA kernels.
+// Checks that one launch can take so many elements. Fails with advice if the build has no CUDA
+// kernels.
+GRT_MUST_USE grt_status grt_launch_is_possible(size_t elements);
+
+// The same at `place`, the instance's GPU. Gives the launchers and their scratch stack.
 GRT_MUST_USE grt_status grt_launch_prepare(grt_run_context *context, grt_place place,
                                            size_t elements, const grt_launchers **out_launchers,
                                            grt_scratch **out_scratch);
 
 GRT_MUST_USE grt_status grt_launch_check(const grt_run_context *context, grt_launch_result result);
+
+// Calls a launcher whose last argument is the stream, in a build that is known to have launchers.
+#define GRT_LAUNCH(context, name, ...) \
+  grt_launch_check(context, grt_cuda_launchers()->name(__VA_ARGS__, (context)->stream))
 
 #endif

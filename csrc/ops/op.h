@@ -8,14 +8,19 @@
 #include "device/device.h"
 #include "device/scratch.h"
 #include "device/view.h"
+#include "kernels/complaint.h"
+
+// Of each tensor in a run. It is the most that compiled operators assume.
+#define GRT_OPERAND_ALIGNMENT 128
 
 // What an instance lends to the operator that is running.
 typedef struct {
   grt_device *gpu;    // already entered; NULL if the graph is all on the CPU
   grt_stream stream;  // for all work on `gpu`
   grt_scratch *gpu_scratch;
-  int threads;                // the most that grt_team_run should be asked for
-  grt_scratch *host_scratch;  // one for each member of that team, the caller's first
+  grt_complainant complainant;  // for an operator that may complain
+  int threads;                  // the most that grt_team_run should be asked for
+  grt_scratch *host_scratch;    // one for each member of that team, the caller's first
 
   // An operator that does work on the host, which a replay would leave out, names that work here.
   // The text must outlive the instance.
@@ -29,6 +34,7 @@ typedef struct {
   grt_status (*run)(const void *self, grt_view *const *tensors, size_t count,
                     grt_run_context *context);
   const void *self;
+  bool may_complain;   // its GPU kernels may find fault with its inputs' values
   bool is_substitute;  // it stands in for the node's own function
   const char *note;    // what it is, or why there is no substitute; NULL if none was sought
 } grt_op;

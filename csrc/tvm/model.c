@@ -100,7 +100,9 @@ static grt_status create_executor(grt_tvm_library *library, grt_bytes graph_json
     return status;
   }
   grt_program *program = NULL;
-  GRT_TRY(grt_program_create(&graph, grt_tvm_op_source(library), places, place_count, &program));
+  const grt_choice_settings settings = {&options->cache, options->gpu_method.chars};
+  GRT_TRY(grt_program_create(&graph, grt_tvm_op_source(library), places, place_count, &settings,
+                             &program));
   grt_executor *executor = NULL;
   status = check_device(library, program);
   if (!status && options->optimize) status = optimize(library, program, options);

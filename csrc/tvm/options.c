@@ -27,6 +27,8 @@ grt_tvm_options grt_tvm_default_options(const char *version) {
   grt_tvm_options options = {
       .mode = run_mode(), .optimize = !is_off("GRAPHRT_OPTIMIZE"), .cache.version = version};
   grt_cache_folder_find(&options.cache.folder);
+  const char *method = getenv("GRAPHRT_GPU_METHOD");
+  if (method) grt_text_append(&options.gpu_method, "%s", method);
   return options;
 }
 

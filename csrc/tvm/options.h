@@ -6,14 +6,15 @@
 
 #include <stdbool.h>
 
+#include "base/finding_cache.h"
 #include "graph/executor.h"
-#include "tvm/substitution/finding_cache.h"
 
 typedef struct {
   grt_run_mode mode;
   bool optimize;      // substitute operators, and run branches side by side
   bool shows_values;  // even so, each value is computed in full and lies where the graph says
   grt_finding_cache cache;
+  grt_text gpu_method;  // as in grt_choice_settings
 } grt_tvm_options;
 
 // What the GRAPHRT_ settings ask for. `version` is graphrt's, and must outlive the options.

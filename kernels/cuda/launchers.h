@@ -2,6 +2,8 @@
 #ifndef GRT_KERNELS_CUDA_LAUNCHERS_H
 #define GRT_KERNELS_CUDA_LAUNCHERS_H
 
+#include "kernels/array.h"
+#include "kernels/dense.h"
 #include "kernels/detection.h"
 #include "kernels/nms.h"
 #include "kernels/scan.h"
@@ -9,20 +11,20 @@
 #include "kernels/untile.h"
 
 // Each entry is the function of the same name with grt_cuda_ in front.
+// clang-format off
+#define GRT_LAUNCHERS(X)                                                                  \
+  X(sort_scratch) X(sort) X(sort_by_key_scratch) X(sort_by_key) X(scan_scratch) X(scan)   \
+  X(pass) X(pack_scratch) X(pack) X(nms_scratch) X(nms) X(nms_settings) X(nms_rows)       \
+  X(map) X(strided_copy) X(concat) X(pad) X(index) X(untile)                              \
+  X(reduce) X(arg_reduce) X(cum_sum) X(softmax) X(layer_norm)                             \
+  X(product_suits) X(multiply) X(patches_size) X(patches) X(epilogue) X(attention) X(pool)
+// clang-format on
+
 typedef struct {
-  grt_launch_result (*sort_scratch)(const grt_sort_problem *sort, size_t *out_size);
-  grt_launch_result (*sort)(const grt_sort_problem *sort, void *scratch, void *stream);
-  grt_launch_result (*sort_by_key_scratch)(const grt_sort_by_key_problem *sort, size_t *out_size);
-  grt_launch_result (*sort_by_key)(const grt_sort_by_key_problem *sort, void *scratch,
-                                   void *stream);
-  grt_launch_result (*pass)(const grt_pass *pass, void *stream);
-  size_t (*pack_scratch)(const grt_pack_problem *pack);
-  grt_launch_result (*pack)(const grt_pack_problem *pack, void *scratch, void *stream);
-  size_t (*scan_scratch)(const grt_scan_problem *scan);
-  grt_launch_result (*scan)(const grt_scan_problem *scan, void *scratch, void *stream);
-  grt_launch_result (*nms_scratch)(const grt_nms_problem *nms, size_t *out_size);
-  grt_launch_result (*nms)(const grt_nms_problem *nms, void *scratch, void *stream);
-  grt_launch_result (*untile)(const grt_untile_problem *untile, void *stream);
+// NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is a name.
+#define GRT_DECLARE_LAUNCHER(name) __typeof__(grt_cuda_##name) *name;
+  GRT_LAUNCHERS(GRT_DECLARE_LAUNCHER)
+#undef GRT_DECLARE_LAUNCHER
 } grt_launchers;
 
 // NULL in a build without nvcc.

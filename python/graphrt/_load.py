@@ -7,7 +7,7 @@ import re
 from typing import Mapping, Sequence
 
 from graphrt import _core, _device
-from graphrt._device import CUDA, Device, cpu, cuda, one_or_many
+from graphrt._device import CUDA, Device, cpu, cuda, one_or_many, place_of
 from graphrt._files.file import File, Kind
 from graphrt._files.folder import Role
 from graphrt._files.model import ModelFiles, model_files
@@ -82,6 +82,8 @@ def load_files(
     library = _open_library(files, shapes)
     if library.type_key == "cuda":
         raise files.library.error("expected a library, got CUDA code")
+    if device is not None:
+        library = library._for_places(tuple(map(place_of, one_or_many(device))))
     if library._library.may_use_gpu and not library._library.cuda_code:
         _import_device_code(files, library)
 

@@ -2,20 +2,39 @@
 
 import pytest
 
+import graphrt
 from graphrt import ops
+from support.built import Where
+
+GPU = pytest.param("cuda", marks=pytest.mark.real_gpu)
+
+
+@pytest.fixture
+def on_gpu(monkeypatch):
+    monkeypatch.setattr(Where, "device", graphrt.cuda())
+
+
+@pytest.fixture(params=["cpu", GPU])
+def each_device(request, monkeypatch):
+    monkeypatch.setattr(Where, "device", graphrt.device(request.param))
+    return Where.device
 
 
 def _variants():
-    """Each instruction set on one thread, and the fastest on several."""
+    """Each instruction set on one thread, the fastest on several, and a GPU."""
     *slower, fastest = ops.cpu_isas()
-    return [*((isa, 1) for isa in slower), *((fastest, count) for count in (1, 2, 5, 64))]
+    counts = (1, 2, 5, 64)
+    return [*(f"{isa}-1" for isa in slower), *(f"{fastest}-{count}" for count in counts), GPU]
 
 
-@pytest.fixture(params=_variants(), ids="{0[0]}-{0[1]}".format)
+@pytest.fixture(params=_variants())
 def each_variant(request, monkeypatch):
-    isa, threads = request.param
-    monkeypatch.setenv("TVM_NUM_THREADS", str(threads))
     before = ops.cpu_isa()
-    ops.set_cpu_isa(isa)
+    if request.param == "cuda":
+        request.getfixturevalue("on_gpu")
+    else:
+        isa, threads = request.param.split("-")
+        monkeypatch.setenv("TVM_NUM_THREADS", threads)
+        ops.set_cpu_isa(isa)
     yield
     ops.set_cpu_isa(before)

@@ -82,20 +82,6 @@ def test_wrong_arguments(library):
         graphrt.load("layer.grt", shapes={"x": (3, 6)})
 
 
-def test_gpu_is_refused_in_one_way(library):
-    gpu, graph = graphrt.cuda(), library["get_graph_json"]()
-    for attempt in (
-        lambda: library["default"](gpu),
-        lambda: library["default"](CPU, gpu),
-        lambda: library["debug_create"]("default", gpu),
-        lambda: library["remove_params"]()["default"](gpu),
-        lambda: graph_executor.create(graph, library, gpu),
-        lambda: graphrt.load("layer.onnx", "cuda"),
-    ):
-        with raises(graphrt.UnsupportedError, "layer.onnx cannot run on cuda(0)", "use cpu(0)"):
-            attempt()
-
-
 def test_factory_functions(library):
     owner = library["default"](CPU)
     params = save_param_dict(library["get_graph_params"]())

@@ -92,7 +92,6 @@ def test_run_and_bench_take_an_onnx_file():
     assert_same(saved_by("models/open.onnx", "--shape", "x=2x6", "x.npy")[0], layer(X))
     document = json_of("bench", "models/layer.onnx", "--runs", 3, "--warmup", 0)
     assert "matmul" in [each["function"] for each in document["profile"]["operators"]]
-    assert "only on the CPU" in error_of("run", "models/layer.onnx", "--device", "cuda")
 
 
 def test_run_shows_the_onnx_name_of_an_output():

@@ -9,6 +9,8 @@ from support import raises, sample
 from support.array_nodes import check, random_shapes
 from support.built import executor_of, graph_of
 
+pytestmark = pytest.mark.usefixtures("each_device")
+
 each_size = pytest.mark.parametrize("dtype", ["uint8", "float16", "float32", "int64"])
 
 

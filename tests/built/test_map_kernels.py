@@ -11,6 +11,8 @@ from graphrt._ir.maps import MOST_INPUTS, MOST_STEPS
 from support import sample
 from support.array_nodes import check, each_isa, normals, random_shapes, run
 
+pytestmark = pytest.mark.usefixtures("each_device")
+
 ROUNDED = {"exp", "log", "sin", "cos", "tanh", "erf", "sigmoid", "softplus", "silu", "mish", "pow"}
 CANCELLING = {"hard_swish", "gelu", "gelu_tanh"}  # Here the definition loses digits in float32.
 

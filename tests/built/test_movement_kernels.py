@@ -7,6 +7,8 @@ from graphrt._ir import Concat, Expand, Pad, Slice, Transpose
 from support import sample
 from support.array_nodes import check, random_shapes
 
+pytestmark = pytest.mark.usefixtures("each_device")
+
 each_size = pytest.mark.parametrize("dtype", ["uint8", "float16", "int32", "int64"])
 MODES = ["constant", "edge", "reflect", "wrap"]
 

@@ -5,6 +5,8 @@ import pytest
 
 from support.onnx_text import assert_as_onnx_runtime, load, model_of, normal, onnx, parsed
 
+pytestmark = pytest.mark.usefixtures("each_device")
+
 INPUTS = {"x": normal(2, 4, 5, 6), "line": normal(2, 4, 9), "volume": normal(1, 2, 5, 6, 7)}
 CONSTANTS = {
     "c": normal(4),

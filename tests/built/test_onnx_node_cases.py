@@ -19,17 +19,18 @@ pytest.importorskip("onnx", COUNTED_RELEASE)
 
 
 @functools.lru_cache(maxsize=None)
-def results_of(operator):
+def results_of(operator, device):
+    """`device` is the one in use."""
     return [(case, passes(case, load)) for case in cases_by_operator()[operator]]
 
 
-def float32_results_of(operator):
-    return [passed for case, passed in results_of(operator) if is_float32(case)]
+def float32_results_of(operator, device):
+    return [passed for case, passed in results_of(operator, device) if is_float32(case)]
 
 
 @pytest.mark.parametrize("operator", sorted(SUPPORTED_OPERATORS))
-def test_nine_in_ten_float32_cases_pass_and_none_is_wrong(operator):
-    counted = [(case, ok) for case, ok in results_of(operator) if is_float32(case)]
+def test_nine_in_ten_float32_cases_pass_and_none_is_wrong(operator, each_device):
+    counted = [(case, ok) for case, ok in results_of(operator, each_device) if is_float32(case)]
     refused = [case.name for case, ok in counted if not ok and not is_random(case)]
     assert 10 * len(refused) <= len(counted), refused
 
@@ -40,13 +41,13 @@ def test_the_page_lists_the_supported_operators():
     assert sorted(listed) == sorted(SUPPORTED_OPERATORS)
 
 
-def test_the_pages_counts():
+def test_the_pages_counts(each_device):
     if onnx.__version__.split(".")[:2] != COUNTED_RELEASE.split("."):
         pytest.skip(f"the page counts the cases of onnx {COUNTED_RELEASE}")
-    plain = {operator: float32_results_of(operator) for operator in SUPPORTED_OPERATORS}
+    plain = {name: float32_results_of(name, each_device) for name in SUPPORTED_OPERATORS}
     counts = {name: f"{sum(each)}/{len(each)}" for name, each in plain.items() if each}
     assert dict(re.findall(r"(\w+) (\d+/\d+)", PAGE)) == counts
-    every = [passed for operator in SUPPORTED_OPERATORS for _, passed in results_of(operator)]
+    every = [passed for name in SUPPORTED_OPERATORS for _, passed in results_of(name, each_device)]
     in_float32 = [passed for each in plain.values() for passed in each]
     totals = [(str(sum(each)), str(len(each))) for each in (in_float32, every)]
     assert re.findall(r"\*\*(\d+) of (\d+)\*\*", PAGE) == totals

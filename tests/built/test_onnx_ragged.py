@@ -6,6 +6,8 @@ import pytest
 import graphrt
 from support.onnx_text import assert_as_onnx_runtime, load, model_of, normal
 
+pytestmark = pytest.mark.usefixtures("each_device")
+
 COUNT = 12
 CONSTANTS = {
     **{f"i{n}": np.int64(n) for n in range(4)},

@@ -51,6 +51,7 @@ def test_epilogues(residual):
         check_matmul((5, 3), (3, 21), Epilogue(number % 2 == 1, activation, -0.5, 0.75, residual))
 
 
+@pytest.mark.usefixtures("each_device")
 def test_weights_may_change_between_runs():
     a, first, second = operands((20, 30), (30, 40), (30, 40))
     model = executor_of(graph_of(Matmul(), a, first))
@@ -58,6 +59,7 @@ def test_weights_may_change_between_runs():
         np.testing.assert_allclose(model(a, b)[0], a @ b, atol=1e-4)
 
 
+@pytest.mark.usefixtures("each_device")
 def test_an_earlier_nan_does_not_stay_in_the_output():
     for rows in (1, 20):
         a, b = operands((rows, 30), (30, 40))
@@ -92,6 +94,7 @@ def test_attention():
         assert_runs_as_defined(Attention(0.3), *operands(*attention_shapes(*sizes), *masks))
 
 
+@pytest.mark.usefixtures("each_device")
 def test_attention_with_infinite_masks():
     q, k, v = operands(*attention_shapes(1, 6, 6, 2, 4, 4))
     mask = np.where(np.tri(6, k=-1), 0, -np.inf).astype("float32")[None, None]

@@ -7,6 +7,8 @@ from graphrt._ir import ArgReduce, CumSum, LayerNorm, Reduce, Softmax
 from support import sample
 from support.array_nodes import check, each_isa, normals, random_shapes, run
 
+pytestmark = pytest.mark.usefixtures("each_device")
+
 each_dtype = pytest.mark.parametrize("dtype", ["float32", "int32", "int64"])
 # Pairs of a shape and an axis: rows, columns, several strips of them, and many small matrices.
 LARGE = [

@@ -9,6 +9,8 @@ from graphrt._ir.graph import STORED_DTYPES
 from support import raises, sample
 from support.array_nodes import check, random_shapes, run
 
+pytestmark = pytest.mark.usefixtures("each_device")
+
 
 @pytest.mark.parametrize("dtype", sorted(STORED_DTYPES))
 def test_topk(dtype):

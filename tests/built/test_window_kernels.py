@@ -7,30 +7,17 @@ import graphrt
 from graphrt._ir import Conv, ConvTranspose, Epilogue, Pool, Window
 from support import raises
 from support.built import assert_runs_as_defined, executor_of, graph_of
-from support.dense import FULL_EPILOGUE, check_product, load_edited, operands
+from support.dense import (
+    FULL_EPILOGUE,
+    MOST,
+    check_product,
+    load_edited,
+    odd_windows,
+    operands,
+    padded,
+)
 
 on_each_variant = pytest.mark.usefixtures("each_variant")
-MOST = 2**31 - 1
-
-
-def padded(image, kernel, stride=1):
-    """The usual square window, padded by half its kernel."""
-    size = tuple((extent - 1) // stride + 1 for extent in image[1:3])
-    return Window(size, (kernel,) * 2, (stride,) * 2, before=(kernel // 2,) * 2)
-
-
-def odd_windows(seed, count):
-    """Yields an image's batch, height and width, and a window that need not fit it."""
-    rng = np.random.default_rng(seed)
-    for _ in range(count):
-        ranges = [(0, 12), (1, 12), (1, 6), (1, 4), (1, 3), (-2, 5)]
-        image, *fields = (tuple(rng.integers(*each, 2).tolist()) for each in ranges)
-        yield (int(rng.integers(1, 3)), *image), Window(*fields)
-    yield (1, 4, 4), Window((3, 3), (2, 2), (MOST, MOST), (MOST, MOST), (MOST, MOST))
-    yield (1, 4, 4), Window((3, 3), (3, 3), (1, 1), (1, 1), (-MOST, MOST))
-    yield (1, 4, 4), Window((3, 3), (3, 3), (1, 1), (1, 1), (0, -MOST))
-    yield (1, 4, 4), Window((0, 3), (1, 1))
-    yield (1, 4, 0), Window((3, 3), (3, 3), before=(1, 1))
 
 
 def check_conv(image, outputs, window, groups=1, epilogue=FULL_EPILOGUE):
@@ -138,6 +125,7 @@ def test_max_pool_passes_nan_on():
     assert np.isnan(y).sum() == 9 * 21
 
 
+@pytest.mark.usefixtures("each_device")
 def test_a_vast_window_takes_no_longer_than_its_image():
     (x,) = operands((1, 5, 6, 3))
     op = Pool("max", Window((1, 1), (MOST, MOST), before=(1 << 30, 9)), channels_last=True)

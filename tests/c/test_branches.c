@@ -43,7 +43,8 @@ static grt_status create(grt_executor **out_executor) {
   for (size_t i = 0; i < s.graph.value_count; i++) s.values[i].view.place.type = GRT_CUDA;
   grt_program *program;
   const grt_op_source source = {resolve, release_nothing, NULL};
-  GRT_TRY(grt_program_create(&s.graph, source, &(grt_place){GRT_CUDA, 0}, 1, &program));
+  GRT_TRY(grt_program_create(&s.graph, source, &(grt_place){GRT_CUDA, 0}, 1,
+                             &(grt_choice_settings){0}, &program));
   grt_status status = keeps_storage ? GRT_OK : grt_program_spread(program);
   CHECK(!keeps_storage || s.values[1].storage == s.values[4].storage);
   if (!status) status = grt_executor_create(program, GRT_RUN_REPLAYED, out_executor);

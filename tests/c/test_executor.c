@@ -47,7 +47,8 @@ static void draw(void) {
 
 static grt_status create_program(grt_program **out_program) {
   const grt_op_source source = {resolve, count_release, &source_releases};
-  return grt_program_create(&s.graph, source, &(grt_place){GRT_CPU, 0}, 1, out_program);
+  return grt_program_create(&s.graph, source, &(grt_place){GRT_CPU, 0}, 1,
+                            &(grt_choice_settings){0}, out_program);
 }
 
 static grt_status create(grt_executor **out_executor) {

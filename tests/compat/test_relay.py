@@ -80,8 +80,12 @@ def test_models_name_is_saved_and_a_gpu_target_builds(tvm, relay, mod):
     relay.build(mod, tvm.target.cuda(), mod_name="net").export_library("net.grt")
     lib = tvm.runtime.load_module("net.grt")
     assert_same(lib["net"](tvm.cpu())(X)[0], layer(X))
-    with raises(graphrt.UnsupportedError, "only on the CPU"):
-        lib["net"](tvm.cuda())
+
+
+def test_the_unpacked_graph_is_laid_out_for_the_target(tvm, relay, mod):
+    graph, lib, _ = relay.build(mod, "cuda -arch=sm_90")
+    with raises(graphrt.UnsupportedError, "laid out for a GPU"):
+        tvm.contrib.graph_executor.create(graph, lib, tvm.cpu())
 
 
 @pytest.mark.parametrize("kind", ["graph", "vm"])

@@ -7,7 +7,7 @@ import numpy as np
 
 from graphrt import ops
 
-from .built import assert_runs_as_defined, executor_of, graph_of
+from .built import Where, assert_runs_as_defined, executor_of, graph_of
 
 
 def normals(*shape, seed=0):
@@ -19,10 +19,10 @@ def run(compute, *arrays):
 
 
 def each_isa():
-    """Yields while each instruction set is in use."""
+    """Yields while each instruction set is in use, or once for a GPU."""
     before = ops.cpu_isa()
     try:
-        for isa in ops.cpu_isas():
+        for isa in [before] if Where.is_gpu() else ops.cpu_isas():
             ops.set_cpu_isa(isa)
             yield isa
     finally:

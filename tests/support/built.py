@@ -8,6 +8,16 @@ from graphrt._lowering import codeless_library, lower
 from graphrt.contrib.graph_executor import GraphModule
 
 
+class Where:
+    """The device of the executors below. The fixtures of tests/built/ change it."""
+
+    device = graphrt.cpu()
+
+    @classmethod
+    def is_gpu(cls):
+        return cls.device != graphrt.cpu()
+
+
 def graph_of(compute, *arrays):
     """`compute` takes a Value like each array, and returns a Value or several."""
     inputs = tuple(Value(a.shape, a.dtype.name, f"x{i}") for i, a in enumerate(arrays))
@@ -16,8 +26,8 @@ def graph_of(compute, *arrays):
     return Graph(inputs, tuple(Output(f"y{i}", value) for i, value in enumerate(results)))
 
 
-def executor_of(graph):
-    return GraphModule(codeless_library(lower(graph), "graph")["default"](graphrt.cpu()))
+def executor_of(graph, is_tf32=False):
+    return GraphModule(codeless_library(lower(graph, is_tf32), "graph")["default"](Where.device))
 
 
 def assert_runs_as_defined(compute, *arrays, rtol=1e-5, atol=1e-5):

@@ -2,13 +2,34 @@
 
 import numpy as np
 
-from graphrt._ir import Epilogue, Node, Value
+from graphrt._ir import Epilogue, Node, Value, Window
 
 from .array_nodes import normals
 from .built import assert_runs_as_defined
 from .example_nodes import load, parts_of
 
 FULL_EPILOGUE = Epilogue(has_bias=True, activation="leaky_relu", alpha=0.25, residual="after")
+MOST = 2**31 - 1
+
+
+def padded(image, kernel, stride=1):
+    """The usual square window, padded by half its kernel."""
+    size = tuple((extent - 1) // stride + 1 for extent in image[1:3])
+    return Window(size, (kernel,) * 2, (stride,) * 2, before=(kernel // 2,) * 2)
+
+
+def odd_windows(seed, count):
+    """Yields an image's batch, height and width, and a window that need not fit it."""
+    rng = np.random.default_rng(seed)
+    for _ in range(count):
+        ranges = [(0, 12), (1, 12), (1, 6), (1, 4), (1, 3), (-2, 5)]
+        image, *fields = (tuple(rng.integers(*each, 2).tolist()) for each in ranges)
+        yield (int(rng.integers(1, 3)), *image), Window(*fields)
+    yield (1, 4, 4), Window((3, 3), (2, 2), (MOST, MOST), (MOST, MOST), (MOST, MOST))
+    yield (1, 4, 4), Window((3, 3), (3, 3), (1, 1), (1, 1), (-MOST, MOST))
+    yield (1, 4, 4), Window((3, 3), (3, 3), (1, 1), (1, 1), (0, -MOST))
+    yield (1, 4, 4), Window((0, 3), (1, 1))
+    yield (1, 4, 0), Window((3, 3), (3, 3), before=(1, 1))
 
 
 def operands(*shapes):

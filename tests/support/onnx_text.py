@@ -6,6 +6,8 @@ import pytest
 import graphrt
 from graphrt.contrib.graph_executor import GraphModule
 
+from .built import Where
+
 onnx = pytest.importorskip("onnx")
 
 
@@ -36,7 +38,7 @@ def model_of(body, inputs, constants=None, opset=17):
 
 
 def load(model, shapes=None):
-    return GraphModule(graphrt.build(model, shapes)["default"](graphrt.cpu()))
+    return GraphModule(graphrt.build(model, shapes)["default"](Where.device))
 
 
 def normal(*shape, seed=0):

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from graphrt._ir import Conv, Epilogue, Map, Slice, Value, Window, constant, elementwise
+from graphrt._ir.graph import evaluate_node
 from support.built import graph_of
 
 
@@ -73,3 +74,13 @@ def assert_untouched(rewrite, compute, *inputs):
     untouched = rewritten(lambda graph: graph, compute, *inputs)
     after = rewritten(rewrite, compute, *inputs)
     assert [node.op for node in after.nodes()] == [node.op for node in untouched.nodes()]
+
+
+def evaluate_as_on_gpu(graph, *inputs):
+    """As `Graph.evaluate`, untrimmed, but sums of float16 are float32 until they are stored."""
+    arrays = dict(zip(graph.inputs, inputs))
+    for node in graph.nodes():
+        given = [arrays[x] if x.data is None else x.data for x in node.inputs]
+        widened = [x.astype("float32") if x.dtype == "float16" else x for x in given]
+        arrays.update(zip(node.outputs, evaluate_node(node, widened)))
+    return [arrays[each.value] for each in graph.outputs]

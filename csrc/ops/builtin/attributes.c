@@ -44,6 +44,11 @@ grt_status grt_attribute_flag(const grt_json *object, const char *key, bool *out
   return GRT_OK;
 }
 
+grt_status grt_attribute_option(const grt_json *object, const char *key, bool *out_flag) {
+  *out_flag = false;
+  return grt_json_member(object, key) ? grt_attribute_flag(object, key, out_flag) : GRT_OK;
+}
+
 grt_status grt_attribute_choice(const grt_json *object, const char *key, const char *const *names,
                                 size_t count, int *out_position) {
   const grt_json *json = grt_json_member(object, key);

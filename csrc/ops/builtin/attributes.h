@@ -28,6 +28,10 @@ GRT_MUST_USE grt_status grt_attribute_float(const grt_json *object, const char *
 
 GRT_MUST_USE grt_status grt_attribute_flag(const grt_json *object, const char *key, bool *out_flag);
 
+// A flag that is false unless it is given.
+GRT_MUST_USE grt_status grt_attribute_option(const grt_json *object, const char *key,
+                                             bool *out_flag);
+
 // The position of a string among `count` names.
 GRT_MUST_USE grt_status grt_attribute_choice(const grt_json *object, const char *key,
                                              const char *const *names, size_t count,

@@ -4,6 +4,7 @@
 
 #include "base/checked.h"
 #include "ops/builtin/makers.h"
+#include "ops/kernel_call.h"
 
 static const struct {
   const char *kind;
@@ -52,6 +53,16 @@ static grt_status do_nothing(const void *self, grt_view *const *tensors, size_t 
   return GRT_OK;
 }
 
+static grt_status check_gpu(const grt_builtin_node *node) {
+  for (size_t i = 0; i < node->input_count + node->output_count; i++) {
+    const grt_view *view =
+        i < node->input_count ? &node->inputs[i] : &node->outputs[i - node->input_count];
+    GRT_TRY(grt_operand_on(view, "an operand", GRT_CUDA));
+    GRT_TRY(grt_launch_is_possible(grt_view_elements(view)));
+  }
+  return GRT_OK;
+}
+
 // The checks that makers share with other operators blame an argument, but here the file is at
 // fault.
 static grt_status blame_file(grt_status status, const char *kind) {
@@ -63,14 +74,13 @@ static grt_status blame_file(grt_status status, const char *kind) {
   return failure;
 }
 
-grt_status grt_builtin_make(const char *kind, const grt_builtin_node *node, const grt_device *gpu,
-                            grt_op *out_op) {
+grt_status grt_builtin_make(const char *kind, const grt_builtin_node *node, grt_op *out_op) {
   grt_builtin_maker *make = maker_of(kind);
   if (!make) {
     return grt_fail(GRT_UNSUPPORTED, "this graphrt has no built-in operator '%.100s'", kind);
   }
-  if (gpu) return grt_fail(GRT_UNSUPPORTED, "built-in operators run only on the CPU; pass cpu(0)");
   grt_status status = grt_json_expect(node->attributes, GRT_JSON_OBJECT, "the attributes");
+  if (!status && node->gpu) status = check_gpu(node);
   if (!status) status = make(node, out_op);
   if (status) return blame_file(status, kind);
   if (gives_nothing(node)) out_op->run = do_nothing;

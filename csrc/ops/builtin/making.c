@@ -23,6 +23,16 @@ grt_status grt_expect_element(const grt_view *view, const char *role, int elemen
   return grt_fail(GRT_BAD_FILE, "%s cannot be of %s", role, name.chars);
 }
 
+static const grt_dtype float16 = {GRT_FLOAT, 16, 1};
+
+bool grt_is_half(const grt_builtin_node *node) {
+  return node->gpu && grt_dtype_equal(node->inputs->dtype, float16);
+}
+
+grt_dtype grt_float_dtype(const grt_builtin_node *node) {
+  return grt_is_half(node) ? float16 : GRT_FLOAT32;
+}
+
 grt_expected grt_expected_like(const grt_view *view) {
   grt_expected expected = {.dtype = view->dtype};
   grt_expected_extend(&expected, view, 0, view->rank);
@@ -60,6 +70,12 @@ size_t grt_extents_between(const grt_view *view, int first, int end) {
 grt_around_axis grt_view_around(const grt_view *view, int axis) {
   return (grt_around_axis){grt_extents_between(view, 0, axis), (size_t)view->shape[axis],
                            grt_extents_between(view, axis + 1, view->rank)};
+}
+
+grt_status grt_limit_gpu_axes(size_t axes, size_t most) {
+  if (axes <= most) return GRT_OK;
+  return grt_fail(GRT_UNSUPPORTED, "its broadcasting takes %zu axes, and a GPU has room for %zu",
+                  axes, most);
 }
 
 grt_status grt_keep_op(const grt_builtin_node *node, grt_op op, size_t bytes, grt_op *out_op) {

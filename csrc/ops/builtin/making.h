@@ -29,6 +29,12 @@ extern const char *const grt_element_names[GRT_ELEMENTS];
 GRT_MUST_USE grt_status grt_expect_element(const grt_view *view, const char *role, int elements,
                                            grt_element *out_element);
 
+// Whether the node computes on floats that are stored as float16, which only a GPU does. It has an
+// input.
+bool grt_is_half(const grt_builtin_node *node);
+// The dtype that follows from that.
+grt_dtype grt_float_dtype(const grt_builtin_node *node);
+
 // A dtype and a shape that a tensor should have. Its extents need not be sane.
 typedef struct {
   grt_dtype dtype;
@@ -51,6 +57,9 @@ int64_t grt_extent_back(const grt_view *view, int back);
 // The product of the extents from axis `first` to before `end`.
 size_t grt_extents_between(const grt_view *view, int first, int end);
 grt_around_axis grt_view_around(const grt_view *view, int axis);
+
+// Fails with GRT_UNSUPPORTED if broadcasting takes more axes than a GPU's kernel has room for.
+GRT_MUST_USE grt_status grt_limit_gpu_axes(size_t axes, size_t most);
 
 // Gives `op` a copy of the `bytes` at its `self` that lasts as long as the graph.
 GRT_MUST_USE grt_status grt_keep_op(const grt_builtin_node *node, grt_op op, size_t bytes,

@@ -7,10 +7,10 @@
 
 #include <stdbool.h>
 
+#include "base/finding_cache.h"
 #include "base/status.h"
 #include "graph/program.h"
 #include "tvm/library.h"
-#include "tvm/substitution/finding_cache.h"
 
 // Replaces operators of a program that has no instance yet, and gives each that it considered a
 // note. With `may_join`, values that only pass between two may be incomplete.

@@ -2,11 +2,6 @@
 
 #include "kernels/cpu/array/plain_loops.h"
 
-int grt_element_size(grt_element element) {
-  static const int sizes[GRT_ELEMENTS] = {1, 1, 1, 2, 2, 4, 4, 8, 8, 2, 4, 8};
-  return sizes[element];
-}
-
 // NOLINTBEGIN(bugprone-macro-parentheses): types cannot have them
 #define UNARY(name, from, to, result)                                       \
   static void name(const void *const *arguments, size_t count, void *out) { \

@@ -4,25 +4,6 @@
 
 #include "kernels/cpu/array/map.h"
 
-// A bool is a byte, and true unless it is 0.
-typedef enum {
-  GRT_ELEMENT_BOOL,
-  GRT_ELEMENT_INT8,
-  GRT_ELEMENT_UINT8,
-  GRT_ELEMENT_INT16,
-  GRT_ELEMENT_UINT16,
-  GRT_ELEMENT_INT32,
-  GRT_ELEMENT_UINT32,
-  GRT_ELEMENT_INT64,
-  GRT_ELEMENT_UINT64,
-  GRT_ELEMENT_FLOAT16,
-  GRT_ELEMENT_FLOAT32,
-  GRT_ELEMENT_FLOAT64,
-  GRT_ELEMENTS,
-} grt_element;
-
-int grt_element_size(grt_element element);
-
 // For a function other than a cast, whose last argument is of `element`. NULL if there is none
 // here.
 grt_map_loop grt_plain_loop(grt_map_function function, grt_element element);

@@ -4,15 +4,9 @@
 #ifndef GRT_KERNELS_CPU_ARRAY_INDEXING_H
 #define GRT_KERNELS_CPU_ARRAY_INDEXING_H
 
+#include "kernels/array.h"
 #include "kernels/cpu/array/layout.h"
 #include "kernels/cpu/array/share.h"
-
-// `count` tuples, each with an index for `depth` neighbouring axes. Negative ones count from the
-// end.
-typedef struct {
-  size_t count, depth;
-  size_t extents[GRT_MAX_AXES];
-} grt_index_tuples;
 
 typedef struct {
   int64_t index;

@@ -3,18 +3,6 @@
 #include "kernels/cpu/array/plain_loops.h"
 #include "kernels/cpu/family.h"
 
-void grt_layout_wrap(grt_layout *layout, grt_axis axis) {
-  if (axis.extent == 1) return;
-  if (layout->rank > 0) {
-    grt_axis *last = &layout->axes[layout->rank - 1];
-    if (axis.stride == last->stride * (ptrdiff_t)last->extent) {
-      last->extent *= axis.extent;
-      return;
-    }
-  }
-  layout->axes[layout->rank++] = axis;
-}
-
 GRT_KERNEL_INLINE void copy_runs(size_t move, bool is_twice, const char *from, grt_axis rows,
                                  size_t bytes, char *to, size_t to_stride) {
   for (size_t row = 0; row < rows.extent; ++row) {

@@ -2,40 +2,9 @@
 #ifndef GRT_KERNELS_CPU_ARRAY_LAYOUT_H
 #define GRT_KERNELS_CPU_ARRAY_LAYOUT_H
 
-#include "kernels/scalar.h"
+#include "kernels/layout.h"
 
-enum { GRT_MAX_AXES = 32 };
-
-typedef struct {
-  size_t extent;
-  ptrdiff_t stride;  // In elements. It may be 0 or negative.
-} grt_axis;
-
-// Gives each position of a dense array an offset in another. Zeroed, it has one position.
-typedef struct {
-  int rank;
-  grt_axis axes[GRT_MAX_AXES];  // From the innermost.
-} grt_layout;
-
-// Adds an axis outside the others. It is merged with the last, or left out, if that reads the same.
-void grt_layout_wrap(grt_layout *layout, grt_axis axis);
-
-// Beyond the rank, axes have one element.
-GRT_KERNEL_INLINE grt_axis grt_layout_axis(const grt_layout *layout, int i) {
-  return i < layout->rank ? layout->axes[i] : (grt_axis){1, 0};
-}
-
-GRT_KERNEL_INLINE ptrdiff_t grt_layout_offset(const grt_layout *layout, size_t position) {
-  ptrdiff_t offset = 0;
-  for (const grt_axis *axis = layout->axes; position; ++axis) {
-    if (position < axis->extent) return offset + (ptrdiff_t)position * axis->stride;
-    offset += (ptrdiff_t)(position % axis->extent) * axis->stride;
-    position /= axis->extent;
-  }
-  return offset;
-}
-
-// Below, elements have a `size` of 1, 2, 4 or 8 bytes.
+// Elements have a `size` of 1, 2, 4 or 8 bytes.
 
 // Copies those at `count` positions from `first` on.
 void grt_layout_read(const grt_layout *layout, int size, const void *data, size_t first,

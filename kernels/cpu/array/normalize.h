@@ -2,6 +2,7 @@
 #ifndef GRT_KERNELS_CPU_ARRAY_NORMALIZE_H
 #define GRT_KERNELS_CPU_ARRAY_NORMALIZE_H
 
+#include "kernels/array.h"
 #include "kernels/cpu/array/share.h"
 
 typedef struct {
@@ -12,14 +13,6 @@ typedef struct {
 } grt_softmax;
 
 void grt_cpu_softmax(const grt_softmax *softmax, const grt_parallel_for *parallel);
-
-// Of each row. The scale and the bias are as long as one.
-typedef struct {
-  size_t rows, length;
-  float epsilon;
-  const float *x, *scale, *bias;
-  float *y;
-} grt_layer_norm;
 
 void grt_cpu_layer_norm(const grt_layer_norm *norm, const grt_parallel_for *parallel);
 

@@ -2,37 +2,12 @@
 
 #include "kernels/cpu/array/movement.h"
 
-#define OUTSIDE SIZE_MAX
-
-static bool is_padded(grt_padded_axis axis) { return axis.before || axis.after; }
-static size_t padded_extent(grt_padded_axis axis) { return axis.before + axis.extent + axis.after; }
-
-void grt_pad_wrap(grt_pad *pad, grt_padded_axis axis) {
-  if (!is_padded(axis) && pad->rank == 0) {
-    pad->cell *= axis.extent;
-  } else if (!is_padded(axis) && !is_padded(pad->axes[pad->rank - 1])) {
-    pad->axes[pad->rank - 1].extent *= axis.extent;
-  } else {
-    pad->axes[pad->rank++] = axis;
-  }
-}
-
-// The input's position that the output's repeats, or OUTSIDE.
-static size_t source_of(grt_pad_mode mode, grt_padded_axis axis, size_t position) {
-  if (position - axis.before < axis.extent) return position - axis.before;
-  if (mode == GRT_PAD_CONSTANT) return OUTSIDE;
-  if (mode == GRT_PAD_EDGE || axis.extent <= 1) return position < axis.before ? 0 : axis.extent - 1;
-  const size_t period = mode == GRT_PAD_WRAP ? axis.extent : 2 * (axis.extent - 1);
-  const size_t phase = (position + period - axis.before % period) % period;
-  return phase < axis.extent ? phase : period - phase;
-}
-
 static size_t source_row(const grt_pad *pad, size_t row) {
   size_t source = 0, stride = 1;
   for (int i = 1; i < pad->rank; ++i) {
-    const size_t extent = padded_extent(pad->axes[i]);
-    const size_t position = source_of(pad->mode, pad->axes[i], row % extent);
-    if (position == OUTSIDE) return OUTSIDE;
+    const size_t extent = grt_padded_extent(pad->axes[i]);
+    const size_t position = grt_pad_source(pad->mode, pad->axes[i], row % extent);
+    if (position == GRT_PAD_OUTSIDE) return GRT_PAD_OUTSIDE;
     source += position * stride;
     stride *= pad->axes[i].extent;
     row /= extent;
@@ -58,7 +33,7 @@ static void write_border(const pad_job *job, const char *from, size_t first, siz
     return;
   }
   for (size_t i = first; i < end; ++i) {
-    memcpy(to + i * cell_bytes, from + source_of(pad->mode, job->across, i) * cell_bytes,
+    memcpy(to + i * cell_bytes, from + grt_pad_source(pad->mode, job->across, i) * cell_bytes,
            cell_bytes);
   }
 }
@@ -66,11 +41,12 @@ static void write_border(const pad_job *job, const char *from, size_t first, siz
 static void pad_rows(const void *argument, grt_share_of_work share) {
   const pad_job *job = argument;
   const grt_padded_axis across = job->across;
-  const size_t cell_bytes = job->pad->cell * (size_t)job->pad->size, cells = padded_extent(across);
+  const size_t cell_bytes = job->pad->cell * (size_t)job->pad->size,
+               cells = grt_padded_extent(across);
   for (size_t row = share.first; row < share.end; ++row) {
     char *to = job->y + row * cells * cell_bytes;
-    const size_t source = across.extent ? source_row(job->pad, row) : OUTSIDE;
-    if (source == OUTSIDE) {
+    const size_t source = across.extent ? source_row(job->pad, row) : GRT_PAD_OUTSIDE;
+    if (source == GRT_PAD_OUTSIDE) {
       write_border(job, NULL, 0, cells, to);
       continue;
     }
@@ -85,6 +61,6 @@ void grt_cpu_pad(const grt_pad *pad, const void *x, const void *fill, void *y,
                  const grt_parallel_for *parallel) {
   const pad_job job = {pad, pad->rank ? pad->axes[0] : (grt_padded_axis){0, 1, 0}, x, fill, y};
   size_t rows = 1;
-  for (int i = 1; i < pad->rank; ++i) rows *= padded_extent(pad->axes[i]);
-  grt_share_work(parallel, rows, padded_extent(job.across) * pad->cell, pad_rows, &job);
+  for (int i = 1; i < pad->rank; ++i) rows *= grt_padded_extent(pad->axes[i]);
+  grt_share_work(parallel, rows, grt_padded_extent(job.across) * pad->cell, pad_rows, &job);
 }

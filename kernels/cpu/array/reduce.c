@@ -40,19 +40,6 @@ INTEGER_FOLDS(int32, int32_t, uint32_t)
 INTEGER_FOLDS(int64, int64_t, uint64_t)
 // clang-format on
 
-void grt_reduce_wrap(grt_reduce *reduce, size_t extent, bool is_folded) {
-  int last = reduce->group_count - 1;
-  if (is_folded) {
-    reduce->groups[last].folded *= extent;
-  } else if (reduce->groups[last].folded == 1) {
-    reduce->groups[last].kept *= extent;
-  } else {
-    reduce->groups[++last].kept = extent;
-    reduce->groups[last].folded = 1;
-    reduce->group_count++;
-  }
-}
-
 typedef struct {
   grt_around_axis around;
   size_t terms, pieces;  // The result has a length of `pieces`.

@@ -3,30 +3,14 @@
 #ifndef GRT_KERNELS_CPU_ARRAY_REDUCE_H
 #define GRT_KERNELS_CPU_ARRAY_REDUCE_H
 
+#include "kernels/array.h"
 #include "kernels/cpu/array/elements.h"
 #include "kernels/cpu/array/share.h"
-
-// Each passes NaN on.
-typedef enum { GRT_FOLD_SUM, GRT_FOLD_PROD, GRT_FOLD_MIN, GRT_FOLD_MAX, GRT_FOLDS } grt_fold;
 
 // Works down each of `width` columns, in `terms` rows that are `stride` elements apart.
 typedef void (*grt_column_loop)(const void *x, size_t terms, size_t stride, size_t width,
                                 void *out);
 
-typedef struct {
-  grt_element element;
-  grt_fold fold;
-  bool is_mean;  // Of a sum of floats.
-  // From the innermost, how many elements are in turn kept and folded. None that is folded is 0.
-  // Start with one group of {1, 1}.
-  int group_count;
-  struct {
-    size_t kept, folded;
-  } groups[GRT_MAX_AXES];
-} grt_reduce;
-
-// Adds an axis outside the others.
-void grt_reduce_wrap(grt_reduce *reduce, size_t extent, bool is_folded);
 size_t grt_cpu_reduce_scratch(const grt_reduce *reduce);
 void grt_cpu_reduce(const grt_reduce *reduce, const void *x, void *y, void *scratch,
                     const grt_parallel_for *parallel);

@@ -3,12 +3,8 @@
 #define GRT_KERNELS_CPU_ARRAY_SHARE_H
 
 #include "kernels/cpu/family.h"
+#include "kernels/layout.h"
 #include "kernels/parallel.h"
-
-// A dense array seen from one of its axes.
-typedef struct {
-  size_t outer, length, inner;
-} grt_around_axis;
 
 typedef struct {
   size_t first, end;

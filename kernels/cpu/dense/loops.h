@@ -3,7 +3,7 @@
 #define GRT_KERNELS_CPU_DENSE_LOOPS_H
 
 #include "kernels/cpu/dense/dense.h"
-#include "kernels/cpu/dense/taps.h"
+#include "kernels/taps.h"
 
 // Part of a matrix.
 typedef struct {

@@ -3,28 +3,7 @@
 #define GRT_KERNELS_CPU_MATHS_ROWS_H
 
 #include "kernels/cpu/family.h"
-
-// Each as its constant's suffix and its name in a graph.
-#define GRT_ACTIVATIONS(X)    \
-  X(NONE, "none")             \
-  X(RELU, "relu")             \
-  X(LEAKY_RELU, "leaky_relu") \
-  X(CLIP, "clip")             \
-  X(SIGMOID, "sigmoid")       \
-  X(TANH, "tanh")             \
-  X(SILU, "silu")             \
-  X(MISH, "mish")             \
-  X(HARD_SWISH, "hard_swish") \
-  X(GELU, "gelu")             \
-  X(GELU_TANH, "gelu_tanh")
-
-#define GRT_ACTIVATION_CONSTANT(suffix, name) GRT_ACTIVATION_##suffix,
-typedef enum { GRT_ACTIVATIONS(GRT_ACTIVATION_CONSTANT) } grt_activation_kind;
-
-typedef struct {
-  grt_activation_kind kind;
-  float alpha, beta;  // The slope of leaky_relu is alpha. A clip is to both.
-} grt_activation;
+#include "kernels/elementwise.h"
 
 // A row may have any length, and `out` may be `row` itself.
 typedef struct {

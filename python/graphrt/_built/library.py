@@ -2,48 +2,53 @@
 
 from __future__ import annotations
 
-import functools
 import os
-from typing import Any, Iterable
+from typing import Any, Sequence
 
 from graphrt import _core
 from graphrt._built import container
 from graphrt._built.model import BuiltModel
-from graphrt._device import CPU, Device
+from graphrt._device import CUDA
 from graphrt._files.destination import Destination
 from graphrt._files.file import LIBRARY_SUFFIXES, File
 from graphrt._lowering import Lowered, codeless_library, lower
 from graphrt._messages import warn
-from graphrt._passes import lay_out_for_cpu
+from graphrt._passes import lay_out_for_cpu, lay_out_for_gpu
 from graphrt.runtime.module import Module
 
 
 class BuiltLibrary(Module):
     """What `graphrt.build` returns: a factory library with one model, which can be saved."""
 
+    _is_for_gpu = False
+    """Whose graph and weights it shows to a caller that names no device."""
+
     def __init__(self, model: BuiltModel, path: str) -> None:
         self._model = model
         self._path = path
         self._imports = []
+        self._layouts: dict[bool, Module] = {}
 
-    def lowered(self) -> Lowered:
-        """Return the graph and the weights as the CPU runs them."""
-        return lower(lay_out_for_cpu(self._model.graph))
+    def lowered(self, is_for_gpu: bool = False) -> Lowered:
+        """Return the graph and the weights as that kind of device runs them."""
+        graph, precision = self._model.graph, self._model.precision
+        if not is_for_gpu:
+            return lower(lay_out_for_cpu(graph))
+        return lower(lay_out_for_gpu(graph, precision == "fp16"), precision == "tf32")
 
-    @functools.cached_property
-    def _library(self) -> _core.Library:  # type: ignore[override]
+    def _laid_out(self, is_for_gpu: bool) -> Module:
         """Made at first need, so that building and saving cost no second copy of the weights."""
-        return codeless_library(self.lowered(), self._path, self._model.name)._library
+        if is_for_gpu not in self._layouts:
+            library = codeless_library(self.lowered(is_for_gpu), self._path, self._model.name)
+            self._layouts.setdefault(is_for_gpu, library)
+        return self._layouts[is_for_gpu]
 
-    def _places_of(self, devices: Iterable[Device]) -> tuple[tuple[int, int], ...]:
-        places = super()._places_of(devices)
-        for place in places:
-            if place[0] != CPU:
-                raise _core.UnsupportedError(
-                    f"{self._path} cannot run on {Device(*place)}: models that are built from ONNX "
-                    "run only on the CPU; use cpu(0)"
-                )
-        return places
+    @property
+    def _library(self) -> _core.Library:  # type: ignore[override]
+        return self._laid_out(self._is_for_gpu)._library
+
+    def _for_places(self, places: Sequence[tuple[int, int]]) -> Module:
+        return self._laid_out(bool(places) and places[0][0] == CUDA)
 
     @property
     def model_names(self) -> list[str]:

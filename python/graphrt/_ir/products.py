@@ -63,10 +63,14 @@ class Matmul(Op):
     """Of two stacks of matrices, each of rank 2 or more, whose other axes broadcast."""
 
     epilogue: Epilogue = NO_EPILOGUE
+    outputs_first: bool = False
+    """The right side is one matrix, transposed. Only layouts made at load have that."""
 
     def infer(self, *inputs: Type) -> list[Type]:
         a, b, *extras = inputs
         expect_one_dtype(*inputs)
+        if self.outputs_first:
+            b = b._replace(shape=b.shape[::-1])
         fits = min(len(a.shape), len(b.shape)) >= 2 and a.shape[-1] == b.shape[-2]
         expect(fits, f"matrices of the shapes {a.shape} and {b.shape} cannot be multiplied")
         output = Type((*broadcast(a.shape[:-2], b.shape[:-2]), a.shape[-2], b.shape[-1]), a.dtype)
@@ -74,7 +78,8 @@ class Matmul(Op):
         return [output]
 
     def evaluate(self, *inputs: Array) -> list[Array]:
-        return [self.epilogue.finish(inputs[0] @ inputs[1], inputs[2:], -1)]
+        a, b, *extras = inputs
+        return [self.epilogue.finish(a @ (b.T if self.outputs_first else b), extras, -1)]
 
     def can_run(self, *inputs: Type) -> bool:
         return all_float32(*inputs)
@@ -85,14 +90,17 @@ class Attention(Op):
     """For each batch and head, softmax(scale q k' + mask) v.
 
     The axes of q, k, v and the output are batch, position, head and feature. The mask is optional,
-    and has four axes that broadcast to batch, head, position in q and position in k.
+    and has four axes that broadcast to batch, head, position in q and position in k. Beside
+    float16, it may be float32.
     """
 
     scale: float
 
     def infer(self, *inputs: Type) -> list[Type]:
         q, k, v, *masks = inputs
-        expect_one_dtype(*inputs)
+        expect_one_dtype(q, k, v)
+        if not all_float32(*masks) or q.dtype != "float16":
+            expect_one_dtype(*inputs)
         expect(len(masks) <= 1 and all(len(each.shape) == 4 for each in inputs), "expected rank 4")
         batch, length, heads, features = q.shape
         fits = k.shape == (batch, k.shape[1], heads, features) and v.shape[:3] == k.shape[:3]

@@ -92,16 +92,22 @@ class Conv(Op):
     groups: int = 1
     epilogue: Epilogue = NO_EPILOGUE
     channels_last: bool = False
+    outputs_first: bool = False
+    """With `channels_last`, it makes the weights OHWI."""
 
     WEIGHTS_TO_CHANNELS_LAST = (2, 3, 1, 0)
+
+    def _hwio_axes(self) -> Ints:
+        if not self.channels_last:
+            return self.WEIGHTS_TO_CHANNELS_LAST
+        return (1, 2, 3, 0) if self.outputs_first else (0, 1, 2, 3)
 
     def infer(self, *inputs: Type) -> list[Type]:
         x, weights, *extras = inputs
         expect_one_dtype(*inputs)
         channels = _channels(x, self.window, self.channels_last)
         expect(len(weights.shape) == 4, f"expected weights of rank 4, got {weights.shape}")
-        order = range(4) if self.channels_last else self.WEIGHTS_TO_CHANNELS_LAST
-        height, width, each, outputs = (weights.shape[axis] for axis in order)
+        height, width, each, outputs = (weights.shape[axis] for axis in self._hwio_axes())
         fits = (height, width) == self.window.kernel and each * self.groups == channels > 0
         expect(
             fits and outputs % self.groups == 0,
@@ -113,8 +119,7 @@ class Conv(Op):
 
     def evaluate(self, *inputs: Array) -> list[Array]:
         x, weights = _as_channels_last(inputs[0], self.channels_last), inputs[1]
-        if not self.channels_last:
-            weights = weights.transpose(self.WEIGHTS_TO_CHANNELS_LAST)
+        weights = weights.transpose(self._hwio_axes())
         by_group = weights.reshape(*weights.shape[:3], self.groups, -1).swapaxes(2, 3)
         y: Any = sum(
             _grouped_product(_sampled(x, rows, columns, 0), by_group[i, j])

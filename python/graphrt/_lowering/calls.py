@@ -2,7 +2,7 @@
 
 A pickled executor holds these names and attributes, and every later release must read pickles. So
 none may go or change its meaning, and a new attribute needs a default in the core.
-tests/built/saved/lowered_1.json has them all.
+tests/built/saved/lowered_1.json has all that have none.
 """
 
 from __future__ import annotations
@@ -15,7 +15,17 @@ from typing import Any, NamedTuple, Sequence
 import numpy as np
 
 from graphrt._graph_json import ALIAS_FUNCTION
-from graphrt._ir import Expand, Node, Reshape, Slice, Transpose
+from graphrt._ir import (
+    Attention,
+    Conv,
+    ConvTranspose,
+    Expand,
+    Matmul,
+    Node,
+    Reshape,
+    Slice,
+    Transpose,
+)
 
 
 class Call(NamedTuple):
@@ -54,7 +64,7 @@ def _strided_copy(strides: Sequence[int], offset: int = 0) -> Call:
     return Call("strided_copy", json.dumps(attributes))
 
 
-def call_of(node: Node) -> Call:
+def call_of(node: Node, is_tf32: bool = False) -> Call:
     op, shape = node.op, node.inputs[0].shape
     strides = _strides(shape)
     if isinstance(op, Reshape):
@@ -68,4 +78,7 @@ def call_of(node: Node) -> Call:
     if isinstance(op, Expand):
         kept = [stride if extent > 1 else 0 for stride, extent in zip(strides, shape)]
         return _strided_copy([0] * (len(op.shape) - len(shape)) + kept)
-    return Call(op.kind(), json.dumps(_plain(op)))
+    attributes = _plain(op)
+    if is_tf32 and isinstance(op, (Attention, Conv, ConvTranspose, Matmul)):
+        attributes["tf32"] = True
+    return Call(op.kind(), json.dumps(attributes))

@@ -42,8 +42,8 @@ def _weights(nodes: Sequence[Node], inputs: Sequence[Value]) -> dict[Value, str]
     return dict(zip(constants, (name for name in names if name not in taken)))
 
 
-def _operator(node: Node, references: dict[Value, list[int]]) -> dict[str, Any]:
-    function, attributes = call_of(node)
+def _operator(node: Node, references: dict[Value, list[int]], is_tf32: bool) -> dict[str, Any]:
+    function, attributes = call_of(node, is_tf32)
     attrs = {
         "func_name": function,
         "num_inputs": str(len(node.inputs)),
@@ -55,8 +55,11 @@ def _operator(node: Node, references: dict[Value, list[int]]) -> dict[str, Any]:
     return {"op": "tvm_op", "name": node.name, "attrs": attrs, "inputs": inputs}
 
 
-def lower(graph: Graph) -> Lowered:
-    """Return the graph's JSON and its weights. The outputs' lengths are the last heads."""
+def lower(graph: Graph, is_tf32: bool = False) -> Lowered:
+    """Return the graph's JSON and its weights. The outputs' lengths are the last heads.
+
+    With `is_tf32`, a GPU may round the float32 operands of products to TF32.
+    """
     heads = _heads(graph)
     nodes = [*graph.nodes(), *(value.node for value in heads if value.node)]
     weights = _weights(nodes, graph.inputs)
@@ -67,7 +70,7 @@ def lower(graph: Graph) -> Lowered:
     contents = {
         "nodes": [
             *({"op": "null", "name": name, "inputs": []} for name in arguments.values()),
-            *(_operator(node, references) for node in nodes),
+            *(_operator(node, references, is_tf32) for node in nodes),
         ],
         "arg_nodes": list(range(len(arguments))),
         "heads": [references[value] for value in heads],

@@ -8,8 +8,10 @@ from graphrt._passes.chains import fuse_chains
 from graphrt._passes.channels_last import put_channels_last
 from graphrt._passes.duplicates import merge_duplicates
 from graphrt._passes.epilogues import fuse_epilogues
+from graphrt._passes.half_precision import use_half_precision
 from graphrt._passes.layer_norm import recognize_layer_norms
 from graphrt._passes.moves import simplify_moves
+from graphrt._passes.outputs_first import put_outputs_first
 from graphrt._passes.reshapes import defer_reshapes
 from graphrt._passes.scaling import fold_scaling
 from graphrt._passes.transposes import sink_transposes
@@ -43,3 +45,9 @@ def optimize(graph: Graph) -> Graph:
 def lay_out_for_cpu(graph: Graph) -> Graph:
     """Give an optimized graph the layouts that the CPU's kernels take."""
     return merge_duplicates(simplify_moves(sink_transposes(put_channels_last(graph))))
+
+
+def lay_out_for_gpu(graph: Graph, is_half: bool = False) -> Graph:
+    """The same for a GPU, whose images are laid out as the CPU's."""
+    graph = put_outputs_first(lay_out_for_cpu(graph))
+    return merge_duplicates(use_half_precision(graph)) if is_half else graph

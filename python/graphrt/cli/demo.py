@@ -15,6 +15,7 @@ import graphrt
 from graphrt._files.destination import Destination
 from graphrt._messages import warn
 from graphrt.cli import Parser, _option_types, _output
+from graphrt.contrib.graph_executor import GraphModule
 from graphrt.demo import MODEL_PATH, scenes
 
 _PICTURE = "detections.png"
@@ -42,8 +43,22 @@ def _parser() -> Parser:
         default=scenes.DEMO_SEED,
         help="the scene to generate; the detector errs on a few",
     )
+    parser.add_argument(
+        "--device",
+        type=_option_types.device,
+        help="cpu, cuda or cuda:N (default: a GPU if there is one that it can run on)",
+    )
     _output.add_json_option(parser)
     return parser
+
+
+def _load(device: graphrt.Device | None) -> GraphModule:
+    if device is None and graphrt.cuda().exist:
+        try:
+            return graphrt.load(MODEL_PATH, graphrt.cuda())
+        except (graphrt.UnsupportedError, graphrt.OutOfMemoryError) as error:
+            warn(f"running on the CPU, because the GPU would not do: {error}")
+    return graphrt.load(MODEL_PATH, device)
 
 
 def _as_input(pixels: npt.NDArray[Any], side: int) -> Any:
@@ -85,9 +100,9 @@ def _print(document: dict[str, Any]) -> None:
 def main(arguments: Sequence[str]) -> None:
     options = _parser().parse_args(arguments)
     pixels, shapes = scenes.generate(options.seed, _PICTURE_SIDE)
-    model = graphrt.load(MODEL_PATH)
+    model = _load(options.device)
     image = _as_input(pixels, model.get_input_info()[0]["image"][1]).astype(np.float32)
-    model(image)  # The first run also starts threads.
+    model(image)  # The first run also starts threads, or records the replay.
     start = time.perf_counter()
     (rows,) = model(image)
     seconds = time.perf_counter() - start

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import re
 from typing import TYPE_CHECKING, Any, Callable, Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
@@ -15,6 +16,7 @@ from graphrt._passes import optimize
 from graphrt._passes.rewriting import rewrite
 from graphrt.compat._members import accepts_ctx
 from graphrt.compat._names import COMPILER
+from graphrt.compat.target import Target
 
 if TYPE_CHECKING:
     from graphrt.runtime.executor import ExecutorModule
@@ -172,6 +174,11 @@ class Factory(BuiltLibrary):
         return iter((self.get_graph_json(), self, self.get_params()))
 
 
+def _names_a_gpu(target: Any) -> bool:
+    target = target or Target.current()
+    return bool(re.search(r"\b(cuda|nvptx|nvidia)\b", str(target)))
+
+
 def build(
     ir_mod: IRModule | None = None,
     target: Any = None,
@@ -181,7 +188,7 @@ def build(
     mod_name: str = "default",
     **options: Any,
 ) -> Factory:
-    """Make a library, which is the same for every target.
+    """Make a library for every device. The target only chooses the graph that it unpacks to.
 
     Older TVMs called the model `mod` or `func`, and took `params` and `mod_name` after the host.
     """
@@ -191,7 +198,9 @@ def build(
     if not isinstance(mod_name, str):
         raise _core.ArgumentTypeError(f"expected a str as mod_name, got {described(mod_name)}")
     graph = optimize(bind_params_by_name(mod, params).graph)
-    return Factory(BuiltModel(graph, mod.precision, mod_name), IN_MEMORY)
+    factory = Factory(BuiltModel(graph, mod.precision, mod_name), IN_MEMORY)
+    factory._is_for_gpu = _names_a_gpu(target)
+    return factory
 
 
 @dataclasses.dataclass

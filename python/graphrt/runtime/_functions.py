@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Callable, Iterable
 import numpy as np
 
 from graphrt import _core
-from graphrt._device import CPU, Device
+from graphrt._device import CPU, Device, place_of
 from graphrt._graph_json import as_utf8, decode_graph
 from graphrt._messages import describe_load, described, quoted, warn
 from graphrt.runtime._host import FunctionHost
@@ -55,7 +55,7 @@ def create_executor(
         raise _core.ArgumentTypeError(
             f"expected a library from runtime.load_module, got {described(module)}"
         )
-    places = module._places_of(devices)
+    places = tuple(map(place_of, devices))
     options = _options(optimize, shows_values)
     graph = as_utf8(graph_json)
     return _wrap(module, module._library.create(graph, places, options), graph, places, options)
@@ -68,8 +68,9 @@ def _create_model(
     optimize: bool | None = None,
     shows_values: bool = False,
 ) -> ExecutorModule:
-    places = module._places_of(devices)
+    places = tuple(map(place_of, devices))
     options = _options(optimize, shows_values)
+    module = module._for_places(places)
     executor, notes = module._library.create_model(index, places, options)
     wrapped = _wrap(module, executor, _core.model_graph(module._library, index), places, options)
     for message in describe_load(*notes):
@@ -108,10 +109,12 @@ class _WithoutWeights(FunctionHost):
         self._module = module
 
     def _find_function(self, name: str) -> Callable[..., Any]:
-        graph = _core.model_graph(self._module._library, _model_index(self._module, name))
-        return lambda *devices, optimize=None: create_executor(
-            self._module, graph, devices, optimize=optimize
-        )
+        return functools.partial(self._create, _model_index(self._module, name))
+
+    def _create(self, index: int, *devices: Device, optimize: bool | None = None) -> ExecutorModule:
+        module = self._module._for_places(tuple(map(place_of, devices)))
+        graph = _core.model_graph(module._library, index)
+        return create_executor(module, graph, devices, optimize=optimize)
 
 
 # What a factory library offers besides its models. Those that name no model take the first.

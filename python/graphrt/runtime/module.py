@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import os
-from typing import IO, Any, BinaryIO, Callable, Iterable
+from typing import IO, Any, BinaryIO, Callable, Sequence
 
 from graphrt import _core
-from graphrt._device import Device, place_of
 from graphrt._files.file import CODE_SUFFIXES, METADATA_SUFFIX, File, Kind
 from graphrt._messages import described, warn
 from graphrt.runtime._functions import find_function
@@ -63,9 +62,9 @@ class Module(FunctionHost):
             )
         self._warn_of_changed_code()
 
-    def _places_of(self, devices: Iterable[Device]) -> tuple[tuple[int, int], ...]:
-        """Return the devices of a new executor, as the core takes them."""
-        return tuple(map(place_of, devices))
+    def _for_places(self, places: Sequence[tuple[int, int]]) -> Module:
+        """Return the library whose models are laid out for those devices."""
+        return self
 
     def _warn_of_changed_code(self) -> None:
         for message in iter(self._library.take_warning, ""):

@@ -6,8 +6,9 @@
 #include "ops/builtin/makers.h"
 #include "ops/builtin/making.h"
 
-enum { MOST_STEPS = 48, MOST_LOOPS_OF_A_CAST = 3 };  // The first is as in _ir/maps.py.
-_Static_assert(GRT_MAP_MAX_STEPS >= MOST_STEPS * MOST_LOOPS_OF_A_CAST, "every step may be a cast");
+enum { MOST_LOOPS_OF_A_CAST = 3 };
+_Static_assert(GRT_MAP_MAX_STEPS >= GRT_MAP_MAX_CALLS * MOST_LOOPS_OF_A_CAST,
+               "every step may be a cast");
 
 #define NAME_OF(suffix, name, arity, cost) name,
 #define ARITY_OF(suffix, name, arity, cost) arity,
@@ -32,10 +33,12 @@ typedef struct {
   grt_element element;
 } value;
 
+// Making the CPU's form checks the steps for either device.
 typedef struct {
+  grt_chain chain;
   grt_map map;
   grt_map_step steps[GRT_MAP_MAX_STEPS];
-  value values[GRT_MAP_MAX_INPUTS + MOST_STEPS];
+  value values[GRT_MAP_MAX_INPUTS + GRT_MAP_MAX_CALLS];
   size_t value_count;
 } builder;
 
@@ -100,6 +103,11 @@ static grt_status read_step(builder *b, const grt_json *json) {
                                  arities[function], positions));
   const value arguments[] = {b->values[positions[0]], b->values[positions[1]],
                              b->values[positions[2]]};
+  grt_map_call *call = &b->chain.calls[b->chain.call_count++];
+  *call = (grt_map_call){.function = (grt_map_function)function, .element = (grt_element)element};
+  for (size_t i = 0; i < GRT_MAP_MAX_ARITY; i++) {
+    call->arguments[i] = (uint8_t)positions[grt_lesser(i, arities[function] - 1)];
+  }
   value *result = &b->values[b->value_count++];
   if (function == GRT_MAP_CAST) {
     *result = append_cast(b, arguments[0], (grt_element)element);
@@ -114,8 +122,9 @@ static grt_status read_step(builder *b, const grt_json *json) {
 static grt_status read_steps(builder *b, const grt_builtin_node *node) {
   const grt_json *steps = grt_json_member(node->attributes, "steps");
   GRT_TRY(grt_json_expect(steps, GRT_JSON_ARRAY, "steps"));
-  if (steps->count < 1 || steps->count > MOST_STEPS) {
-    return grt_fail(GRT_BAD_FILE, "expected 1 to %d steps, got %zu", MOST_STEPS, steps->count);
+  if (steps->count < 1 || steps->count > GRT_MAP_MAX_CALLS) {
+    return grt_fail(GRT_BAD_FILE, "expected 1 to %d steps, got %zu", GRT_MAP_MAX_CALLS,
+                    steps->count);
   }
   for (const grt_json *step = steps->first; step; step = step->next) GRT_TRY(read_step(b, step));
   GRT_TRY(grt_arena_calloc(node->arena, b->map.step_count, sizeof *b->steps, &b->map.steps));
@@ -156,6 +165,8 @@ static grt_status read_input(builder *b, const grt_view *x, const grt_view *y) {
                     (grt_axis){(size_t)grt_extent_back(y, back), own == 1 ? 0 : stride});
     stride *= own;
   }
+  b->chain.elements[b->value_count] = element;
+  b->chain.layouts[b->value_count] = &input->layout;
   b->values[b->value_count] = (value){(uint8_t)b->value_count, element};
   b->value_count++;
   return GRT_OK;
@@ -174,6 +185,22 @@ static grt_status run(const void *self, grt_view *const *tensors, size_t count,
   return GRT_OK;
 }
 
+static grt_status launch(const void *self, grt_view *const *tensors, size_t count,
+                         grt_run_context *context) {
+  const void *inputs[GRT_MAP_MAX_INPUTS];
+  for (size_t i = 0; i + 1 < count; i++) inputs[i] = tensors[i]->data;
+  return GRT_LAUNCH(context, map, self, inputs, tensors[count - 1]->data);
+}
+
+static grt_status keep_for_gpu(const grt_builtin_node *node, builder *b, grt_op *out_op) {
+  size_t axes = 0;
+  b->chain.count = b->map.count;
+  b->chain.input_count = b->map.input_count;
+  for (size_t i = 0; i < b->chain.input_count; i++) axes += (size_t)b->chain.layouts[i]->rank;
+  GRT_TRY(grt_limit_gpu_axes(axes, GRT_CHAIN_MAX_AXES));
+  return GRT_KEEP_OP(node, launch, b->chain, out_op);
+}
+
 grt_status grt_make_map(const grt_builtin_node *node, grt_op *out_op) {
   const size_t inputs = node->input_count;
   if (inputs < 1 || inputs > GRT_MAP_MAX_INPUTS) {
@@ -188,6 +215,7 @@ grt_status grt_make_map(const grt_builtin_node *node, grt_op *out_op) {
   GRT_TRY(read_steps(&b, node));
   grt_element element = b.values[b.value_count - 1].element;
   GRT_TRY(grt_expect_element(y, "the output", 1 << element, &element));
+  if (node->gpu) return keep_for_gpu(node, &b, out_op);
   grt_map_plan(&b.map);
   return GRT_KEEP_OP(node, run, b.map, out_op);
 }

@@ -8,7 +8,7 @@ static const grt_bounds any_size = {0, GRT_MAX_SIZE};
 
 typedef struct {
   int size;
-  size_t offset_bytes;
+  size_t offset;
   grt_layout source;
 } strided_copy_plan;
 
@@ -17,9 +17,16 @@ static grt_status run_strided_copy(const void *self, grt_view *const *tensors, s
   const strided_copy_plan *plan = self;
   const grt_parallel_for parallel = grt_run_parallel(context);
   grt_cpu_strided_copy(&plan->source, plan->size,
-                       (const char *)tensors[0]->data + plan->offset_bytes,
+                       (const char *)tensors[0]->data + plan->offset * (size_t)plan->size,
                        tensors[count - 1]->data, &parallel);
   return GRT_OK;
+}
+
+static grt_status launch_strided_copy(const void *self, grt_view *const *tensors, size_t count,
+                                      grt_run_context *context) {
+  const strided_copy_plan *plan = self;
+  return GRT_LAUNCH(context, strided_copy, &plan->source, plan->size, tensors[0]->data,
+                    plan->offset, tensors[count - 1]->data);
 }
 
 // `y` is not empty.
@@ -52,21 +59,23 @@ grt_status grt_make_strided_copy(const grt_builtin_node *node, grt_op *out_op) {
     return grt_fail(GRT_BAD_FILE, "the offset and the strides lead outside the input, which is %s",
                     grt_view_text(x).chars);
   }
-  const int size = grt_element_size(element);
-  strided_copy_plan plan = {.size = size, .offset_bytes = (size_t)(offset * size)};
+  strided_copy_plan plan = {.size = grt_element_size(element), .offset = (size_t)offset};
   for (int axis = y->rank - 1; count && axis >= 0; axis--) {
     grt_layout_wrap(&plan.source, (grt_axis){(size_t)y->shape[axis], strides[axis]});
   }
-  return GRT_KEEP_OP(node, run_strided_copy, plan, out_op);
+  return GRT_KEEP_OP(node, node->gpu ? launch_strided_copy : run_strided_copy, plan, out_op);
 }
 
 static grt_status run_concat(const void *self, grt_view *const *tensors, size_t count,
                              grt_run_context *context) {
-  const grt_parallel_for parallel = grt_run_parallel(context);
   void *scratch = NULL;
   GRT_TRY(grt_scratch_take(context->host_scratch, count * sizeof(void *), &scratch));
   const void **parts = scratch;
   for (size_t i = 0; i + 1 < count; i++) parts[i] = tensors[i]->data;
+  if (tensors[0]->place.type == GRT_CUDA) {
+    return GRT_LAUNCH(context, concat, self, parts, tensors[count - 1]->data);
+  }
+  const grt_parallel_for parallel = grt_run_parallel(context);
   grt_cpu_concat(self, parts, tensors[count - 1]->data, &parallel);
   return GRT_OK;
 }
@@ -104,6 +113,12 @@ static grt_status run_pad(const void *self, grt_view *const *tensors, size_t cou
   return GRT_OK;
 }
 
+static grt_status launch_pad(const void *self, grt_view *const *tensors, size_t count,
+                             grt_run_context *context) {
+  return GRT_LAUNCH(context, pad, self, tensors[0]->data, tensors[1]->data,
+                    tensors[count - 1]->data);
+}
+
 grt_status grt_make_pad(const grt_builtin_node *node, grt_op *out_op) {
   static const char *const modes[] = {[GRT_PAD_CONSTANT] = "constant",
                                       [GRT_PAD_EDGE] = "edge",
@@ -131,5 +146,5 @@ grt_status grt_make_pad(const grt_builtin_node *node, grt_op *out_op) {
         &pad, (grt_padded_axis){(size_t)before[axis], (size_t)x->shape[axis], (size_t)after[axis]});
   }
   GRT_TRY(grt_expect_tensor(node->outputs, "the output", &expected));
-  return GRT_KEEP_OP(node, run_pad, pad, out_op);
+  return GRT_KEEP_OP(node, node->gpu ? launch_pad : run_pad, pad, out_op);
 }

@@ -18,6 +18,11 @@ static grt_status run_reduce(const void *self, grt_view *const *tensors, size_t 
   return GRT_OK;
 }
 
+static grt_status launch_reduce(const void *self, grt_view *const *tensors, size_t count,
+                                grt_run_context *context) {
+  return GRT_LAUNCH(context, reduce, self, tensors[0]->data, tensors[count - 1]->data);
+}
+
 static grt_status read_axes(const grt_builtin_node *node, bool *out_is_folded) {
   const grt_json *list = grt_json_member(node->attributes, "axes");
   GRT_TRY(grt_json_expect(list, GRT_JSON_ARRAY, "axes"));
@@ -59,7 +64,7 @@ grt_status grt_make_reduce(const grt_builtin_node *node, grt_op *out_op) {
     grt_reduce_wrap(&reduce, (size_t)x->shape[axis], is_folded[axis]);
   }
   GRT_TRY(grt_expect_tensor(node->outputs, "the output", &expected));
-  return GRT_KEEP_OP(node, run_reduce, reduce, out_op);
+  return GRT_KEEP_OP(node, node->gpu ? launch_reduce : run_reduce, reduce, out_op);
 }
 
 // Of an operator with one input and one axis.
@@ -88,6 +93,13 @@ static grt_status run_arg_reduce(const void *self, grt_view *const *tensors, siz
   return GRT_OK;
 }
 
+static grt_status launch_arg_reduce(const void *self, grt_view *const *tensors, size_t count,
+                                    grt_run_context *context) {
+  const axis_plan *plan = self;
+  return GRT_LAUNCH(context, arg_reduce, plan->element, plan->around, plan->seeks_greatest,
+                    tensors[0]->data, tensors[count - 1]->data);
+}
+
 grt_status grt_make_arg_reduce(const grt_builtin_node *node, grt_op *out_op) {
   static const char *const functions[] = {"min", "max"};
   axis_plan plan;
@@ -102,7 +114,7 @@ grt_status grt_make_arg_reduce(const grt_builtin_node *node, grt_op *out_op) {
   expected.dtype = GRT_INT64;
   expected.shape[plan.axis] = 1;
   GRT_TRY(grt_expect_tensor(node->outputs, "the output", &expected));
-  return GRT_KEEP_OP(node, run_arg_reduce, plan, out_op);
+  return GRT_KEEP_OP(node, node->gpu ? launch_arg_reduce : run_arg_reduce, plan, out_op);
 }
 
 static grt_status expect_output_like_input(const grt_builtin_node *node) {
@@ -118,11 +130,18 @@ static grt_status run_cum_sum(const void *self, grt_view *const *tensors, size_t
   return GRT_OK;
 }
 
+static grt_status launch_cum_sum(const void *self, grt_view *const *tensors, size_t count,
+                                 grt_run_context *context) {
+  const axis_plan *plan = self;
+  return GRT_LAUNCH(context, cum_sum, plan->element, plan->around, tensors[0]->data,
+                    tensors[count - 1]->data);
+}
+
 grt_status grt_make_cum_sum(const grt_builtin_node *node, grt_op *out_op) {
   axis_plan plan;
   GRT_TRY(plan_axis(node, GRT_ARITHMETIC, &plan));
   GRT_TRY(expect_output_like_input(node));
-  return GRT_KEEP_OP(node, run_cum_sum, plan, out_op);
+  return GRT_KEEP_OP(node, node->gpu ? launch_cum_sum : run_cum_sum, plan, out_op);
 }
 
 static grt_status run_softmax(const void *self, grt_view *const *tensors, size_t count,
@@ -135,22 +154,32 @@ static grt_status run_softmax(const void *self, grt_view *const *tensors, size_t
   return GRT_OK;
 }
 
+static grt_status launch_softmax(const void *self, grt_view *const *tensors, size_t count,
+                                 grt_run_context *context) {
+  const axis_plan *plan = self;
+  return GRT_LAUNCH(context, softmax, plan->around, plan->as_logarithm, tensors[0]->data,
+                    tensors[count - 1]->data);
+}
+
 grt_status grt_make_softmax(const grt_builtin_node *node, grt_op *out_op) {
   axis_plan plan;
   GRT_TRY(plan_axis(node, GRT_ONLY_FLOAT32, &plan));
   GRT_TRY(grt_attribute_flag(node->attributes, "as_logarithm", &plan.as_logarithm));
   GRT_TRY(expect_output_like_input(node));
-  return GRT_KEEP_OP(node, run_softmax, plan, out_op);
+  return GRT_KEEP_OP(node, node->gpu ? launch_softmax : run_softmax, plan, out_op);
 }
 
 static grt_status run_layer_norm(const void *self, grt_view *const *tensors, size_t count,
                                  grt_run_context *context) {
-  const grt_parallel_for parallel = grt_run_parallel(context);
   grt_layer_norm norm = *(const grt_layer_norm *)self;
   norm.x = tensors[0]->data;
   norm.scale = tensors[1]->data;
   norm.bias = tensors[2]->data;
   norm.y = tensors[count - 1]->data;
+  if (tensors[0]->place.type == GRT_CUDA) {
+    return GRT_LAUNCH(context, layer_norm, &norm, tensors[0]->dtype.bits == 16);
+  }
+  const grt_parallel_for parallel = grt_run_parallel(context);
   grt_cpu_layer_norm(&norm, &parallel);
   return GRT_OK;
 }
@@ -159,7 +188,8 @@ grt_status grt_make_layer_norm(const grt_builtin_node *node, grt_op *out_op) {
   GRT_TRY(grt_expect_counts(node, 3, 1));
   const grt_view *x = node->inputs;
   grt_element element;
-  GRT_TRY(grt_expect_element(x, "the input", GRT_ONLY_FLOAT32, &element));
+  GRT_TRY(grt_expect_element(x, "the input", grt_is_half(node) ? GRT_ANY_ELEMENT : GRT_ONLY_FLOAT32,
+                             &element));
   if (x->rank == 0) return grt_fail(GRT_BAD_FILE, "the input has no axis");
   const grt_expected row = {x->dtype, 1, {x->shape[x->rank - 1]}};
   GRT_TRY(grt_expect_tensor(&node->inputs[1], "the scale", &row));

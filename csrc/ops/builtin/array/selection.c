@@ -57,6 +57,16 @@ static size_t write_rows(const grt_nms_problem *nms, nms_row *rows) {
   return count;
 }
 
+// `kept` has room for the indices, and then the counts.
+static grt_status suppress(grt_nms_problem *nms, grt_view *const *tensors, int64_t *kept,
+                           grt_run_context *context) {
+  nms->boxes = tensors[BOXES]->data;
+  nms->scores = tensors[SCORES]->data;
+  nms->kept_indices = kept;
+  nms->kept_counts = kept + nms->images * nms->max_output;
+  return grt_run_nms(nms, tensors[BOXES]->place, context);
+}
+
 static grt_status run_nms(const void *self, grt_view *const *tensors, size_t count,
                           grt_run_context *context) {
   (void)count;
@@ -69,17 +79,31 @@ static grt_status run_nms(const void *self, grt_view *const *tensors, size_t cou
   void *scratch = NULL;
   GRT_TRY(
       grt_scratch_take(context->host_scratch, (slots + nms.images) * sizeof(int64_t), &scratch));
-  nms.boxes = tensors[BOXES]->data;
-  nms.scores = tensors[SCORES]->data;
   nms.score_threshold = *(const float *)tensors[SCORE_THRESHOLD]->data;
-  nms.kept_indices = scratch;
-  nms.kept_counts = nms.kept_indices + slots;
-  GRT_TRY(grt_run_nms(&nms, tensors[BOXES]->place, context));
+  GRT_TRY(suppress(&nms, tensors, scratch, context));
   nms_row *rows = tensors[ROWS]->data;
   const size_t kept = write_rows(&nms, rows);
   memset(rows + kept, 0, (slots - kept) * sizeof *rows);
   *row_count = (int64_t)kept;
   return GRT_OK;
+}
+
+static grt_status launch_nms(const void *self, grt_view *const *tensors, size_t count,
+                             grt_run_context *context) {
+  (void)count;
+  grt_nms_problem nms = *(const grt_nms_problem *)self;
+  const size_t slots = nms.images * nms.max_output;
+  void *late = NULL, *kept = NULL;
+  GRT_TRY(grt_scratch_take(context->gpu_scratch, sizeof *nms.late, &late));
+  GRT_TRY(GRT_LAUNCH(context, nms_settings, tensors[IOU_THRESHOLD]->data,
+                     tensors[SCORE_THRESHOLD]->data, context->complainant, late));
+  void *row_count = tensors[ROW_COUNT]->data;
+  if (slots == 0)
+    return context->gpu->ops->zero(context->gpu, row_count, sizeof(int64_t), context->stream);
+  GRT_TRY(grt_scratch_take(context->gpu_scratch, (slots + nms.images) * sizeof(int64_t), &kept));
+  nms.late = late;
+  GRT_TRY(suppress(&nms, tensors, kept, context));
+  return GRT_LAUNCH(context, nms_rows, &nms, tensors[ROWS]->data, row_count);
 }
 
 grt_status grt_make_nms(const grt_builtin_node *node, grt_op *out_op) {
@@ -116,5 +140,7 @@ grt_status grt_make_nms(const grt_builtin_node *node, grt_op *out_op) {
       .top_k = (size_t)boxes,
       .max_output = (size_t)most,
   };
-  return GRT_KEEP_OP(node, run_nms, nms, out_op);
+  GRT_TRY(GRT_KEEP_OP(node, node->gpu ? launch_nms : run_nms, nms, out_op));
+  out_op->may_complain = node->gpu != NULL;
+  return GRT_OK;
 }

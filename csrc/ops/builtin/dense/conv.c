@@ -4,6 +4,7 @@
 #include "ops/builtin/attributes.h"
 #include "ops/builtin/dense/epilogue.h"
 #include "ops/builtin/dense/extents.h"
+#include "ops/builtin/dense/on_gpu.h"
 #include "ops/builtin/dense/window.h"
 #include "ops/builtin/makers.h"
 #include "ops/builtin/making.h"
@@ -19,16 +20,14 @@ typedef struct {
 static grt_status run(const void *self, grt_view *const *tensors, size_t count,
                       grt_run_context *context) {
   const conv_op *op = self;
-  grt_conv_problem problem = op->problem;
-  problem.images.input = tensors[0]->data;
-  problem.weights = tensors[1]->data;
-  problem.images.output = tensors[count - 1]->data;
-  problem.epilogue = grt_epilogue_bind(&op->epilogue, tensors);
+  const grt_conv_problem problem = grt_conv_bind(&op->problem, &op->epilogue, tensors, count);
   return (op->is_transposed ? grt_dense_convolve_transposed : grt_dense_convolve)(&problem,
                                                                                   context);
 }
 
-static grt_status check_weights(const grt_view *weights, const conv_op *op) {
+static grt_status check_weights(const grt_builtin_node *node, const conv_op *op,
+                                bool outputs_first) {
+  const grt_view *weights = &node->inputs[1];
   const grt_images *images = &op->problem.images;
   const int64_t inputs = (int64_t)images->input_channels, groups = (int64_t)op->problem.groups;
   const int64_t outputs = (int64_t)images->output_channels;
@@ -41,7 +40,11 @@ static grt_status check_weights(const grt_view *weights, const conv_op *op) {
   const int64_t height = images->down.kernel, width = images->across.kernel;
   const int64_t ihwo[] = {inputs, height, width, outputs / groups};
   const int64_t hwio[] = {height, width, inputs / groups, outputs};
-  GRT_TRY(grt_dense_expect(weights, "the weights", 4, op->is_transposed ? ihwo : hwio));
+  const int64_t ohwi[] = {outputs, height, width, inputs / groups};
+  GRT_TRY(grt_dense_expect(node, weights, "the weights", 4,
+                           op->is_transposed ? ihwo
+                           : outputs_first   ? ohwi
+                                             : hwio));
   return grt_dense_limit(grt_view_elements(weights), "the number of weights");
 }
 
@@ -53,7 +56,10 @@ static grt_status make(const grt_builtin_node *node, bool is_transposed, grt_op 
   GRT_TRY(grt_attribute_integer(node->attributes, "groups", (grt_bounds){1, GRT_DENSE_MAX_EXTENT},
                                 &groups));
   op.problem.groups = (size_t)groups;
-  GRT_TRY(check_weights(&node->inputs[1], &op));
+  grt_product_problem product = {.conv = op.problem, .is_transposed = is_transposed, .count = 1};
+  if (!is_transposed) GRT_TRY(grt_read_weights_order(node, &product.outputs_first));
+  GRT_TRY(check_weights(node, &op, product.outputs_first));
+  if (node->gpu) return grt_make_gpu_product(node, &product, &op.epilogue, out_op);
   GRT_TRY(grt_blas_open());
   return GRT_KEEP_OP(node, run, op, out_op);
 }

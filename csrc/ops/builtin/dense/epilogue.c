@@ -30,8 +30,9 @@ grt_status grt_epilogue_read(const grt_builtin_node *node, grt_epilogue_form *ou
   GRT_TRY(grt_expect_counts(node, OWN_INPUTS + has_bias + has_residual, 1));
   const grt_view *output = node->outputs, *extra = node->inputs + OWN_INPUTS;
   if (!output->rank) return grt_fail(GRT_BAD_FILE, "the output has no axes");
-  if (has_bias) GRT_TRY(grt_dense_expect(extra++, "the bias", 1, output->shape + output->rank - 1));
-  return has_residual ? grt_dense_expect(extra, "the residual", output->rank, output->shape)
+  if (has_bias)
+    GRT_TRY(grt_dense_expect(node, extra++, "the bias", 1, output->shape + output->rank - 1));
+  return has_residual ? grt_dense_expect(node, extra, "the residual", output->rank, output->shape)
                       : GRT_OK;
 }
 
@@ -42,4 +43,14 @@ grt_epilogue grt_epilogue_bind(const grt_epilogue_form *form, grt_view *const *t
   if (form->residual == GRT_RESIDUAL_BEFORE) epilogue.before = (*extra)->data;
   if (form->residual == GRT_RESIDUAL_AFTER) epilogue.after = (*extra)->data;
   return epilogue;
+}
+
+grt_conv_problem grt_conv_bind(const grt_conv_problem *conv, const grt_epilogue_form *form,
+                               grt_view *const *tensors, size_t count) {
+  grt_conv_problem bound = *conv;
+  bound.images.input = tensors[0]->data;
+  bound.weights = tensors[1]->data;
+  bound.images.output = tensors[count - 1]->data;
+  bound.epilogue = grt_epilogue_bind(form, tensors);
+  return bound;
 }

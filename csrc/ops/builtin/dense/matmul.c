@@ -1,5 +1,6 @@
 #include "ops/builtin/dense/epilogue.h"
 #include "ops/builtin/dense/extents.h"
+#include "ops/builtin/dense/on_gpu.h"
 #include "ops/builtin/makers.h"
 #include "ops/builtin/making.h"
 #include "ops/dense_call.h"
@@ -24,9 +25,10 @@ static grt_status run(const void *self, grt_view *const *tensors, size_t count,
   return grt_dense_multiply_stacks(&problem, context);
 }
 
-static grt_status check_shapes(const grt_view *a, const grt_view *b, const grt_view *output) {
-  GRT_TRY(grt_dense_expect(a, "the left side", a->rank, a->shape));
-  GRT_TRY(grt_dense_expect(b, "the right side", b->rank, b->shape));
+static grt_status check_shapes(const grt_builtin_node *node, const grt_view *b) {
+  const grt_view *a = node->inputs, *output = node->outputs;
+  GRT_TRY(grt_dense_expect(node, a, "the left side", a->rank, a->shape));
+  GRT_TRY(grt_dense_expect(node, b, "the right side", b->rank, b->shape));
   bool fits = a->rank >= 2 && b->rank >= 2 && grt_extent_back(a, 1) == grt_extent_back(b, 2);
   const int32_t rank = a->rank > b->rank ? a->rank : b->rank;
   int64_t shape[GRT_MAX_RANK];
@@ -35,7 +37,7 @@ static grt_status check_shapes(const grt_view *a, const grt_view *b, const grt_v
     fits &= back <= 2 || left == right || left == 1 || right == 1;
     shape[rank - back] = back == 1 || (back > 2 && left == 1) ? right : left;
   }
-  if (fits) return grt_dense_expect(output, "the output", rank, shape);
+  if (fits) return grt_dense_expect(node, output, "the output", rank, shape);
   return grt_fail(GRT_BAD_FILE, "matrices of the shapes %s and %s cannot be multiplied",
                   grt_shape_text(a).chars, grt_shape_text(b).chars);
 }
@@ -58,14 +60,43 @@ static void read_stack(const grt_builtin_node *node, matmul_op *op) {
   }
 }
 
+static grt_status make_for_gpu(const grt_builtin_node *node, const matmul_op *op,
+                               bool outputs_first, grt_op *out_op) {
+  const int axes = op->a_stack.rank > op->b_stack.rank ? op->a_stack.rank : op->b_stack.rank;
+  GRT_TRY(grt_limit_gpu_axes((size_t)axes, GRT_STACK_MAX_AXES));
+  const grt_window_axis single = {.input = 1, .output = 1, .kernel = 1, .stride = 1, .dilation = 1};
+  const grt_product_problem product = {
+      .conv.images = {.batch = op->problem.m,
+                      .input_channels = op->problem.k,
+                      .output_channels = op->problem.n,
+                      .down = single,
+                      .across = single},
+      .conv.groups = 1,
+      .outputs_first = outputs_first,
+      .count = op->problem.count,
+      .input_stack = op->a_stack,
+      .weights_stack = op->b_stack,
+  };
+  return grt_make_gpu_product(node, &product, &op->epilogue, out_op);
+}
+
 grt_status grt_make_matmul(const grt_builtin_node *node, grt_op *out_op) {
   matmul_op op = {0};
   GRT_TRY(grt_epilogue_read(node, &op.epilogue));
-  GRT_TRY(check_shapes(&node->inputs[0], &node->inputs[1], node->outputs));
+  bool outputs_first = false;
+  GRT_TRY(grt_read_weights_order(node, &outputs_first));
+  grt_view b = node->inputs[1];
+  const int64_t turned[] = {grt_extent_back(&b, 1), grt_extent_back(&b, 2)};
+  if (outputs_first) {
+    if (b.rank != 2) return grt_fail(GRT_BAD_FILE, "expected one matrix with its outputs first");
+    b.shape = turned;
+  }
+  GRT_TRY(check_shapes(node, &b));
   op.problem.m = (size_t)grt_extent_back(node->outputs, 2);
   op.problem.n = (size_t)grt_extent_back(node->outputs, 1);
   op.problem.k = (size_t)grt_extent_back(&node->inputs[0], 1);
   read_stack(node, &op);
+  if (node->gpu) return make_for_gpu(node, &op, outputs_first, out_op);
   GRT_TRY(grt_blas_open());
   return GRT_KEEP_OP(node, run, op, out_op);
 }

@@ -6,7 +6,7 @@
 grt_status grt_window_read(const grt_builtin_node *node, grt_images *out_images) {
   bool channels_last = false;
   GRT_TRY(grt_attribute_flag(node->attributes, "channels_last", &channels_last));
-  if (!channels_last) return grt_fail(GRT_UNSUPPORTED, "the CPU needs images with channels last");
+  if (!channels_last) return grt_fail(GRT_UNSUPPORTED, "expected images with channels last");
 
   const int64_t most = GRT_DENSE_MAX_EXTENT, any = GRT_ANY_EXTENT;
   const grt_json *json = grt_json_member(node->attributes, "window");
@@ -18,9 +18,9 @@ grt_status grt_window_read(const grt_builtin_node *node, grt_images *out_images)
   GRT_TRY(grt_attribute_integers(json, "dilations", (grt_bounds){1, most}, 2, dilations));
   GRT_TRY(grt_attribute_integers(json, "before", (grt_bounds){-most, most}, 2, before));
 
-  GRT_TRY(grt_dense_expect(node->inputs, "the input", 4, (int64_t[]){any, any, any, any}));
+  GRT_TRY(grt_dense_expect(node, node->inputs, "the input", 4, (int64_t[]){any, any, any, any}));
   const int64_t *input = node->inputs->shape;
-  GRT_TRY(grt_dense_expect(node->outputs, "the output", 4,
+  GRT_TRY(grt_dense_expect(node, node->outputs, "the output", 4,
                            (int64_t[]){input[0], size[0], size[1], any}));
   *out_images = (grt_images){
       .batch = (size_t)input[0],

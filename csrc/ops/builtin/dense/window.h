@@ -2,7 +2,7 @@
 #ifndef GRT_OPS_BUILTIN_DENSE_WINDOW_H
 #define GRT_OPS_BUILTIN_DENSE_WINDOW_H
 
-#include "kernels/cpu/dense/dense.h"
+#include "kernels/dense.h"
 #include "ops/builtin/builtin.h"
 
 // Checks the node's first input and its output, which it must have, but not their channels.

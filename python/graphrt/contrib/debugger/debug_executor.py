@@ -12,7 +12,6 @@ from typing import Any, Sequence
 
 from graphrt import _core
 from graphrt._device import Device, one_or_many
-from graphrt._graph_json import decode_graph
 from graphrt._messages import described, quoted
 from graphrt.contrib import graph_executor
 from graphrt.contrib.debugger.debug_result import DebugResult, Node
@@ -70,20 +69,21 @@ class GraphModuleDebug(graph_executor.GraphModule):
     ) -> None:
         super().__init__(module)
         self._device = Device(*self._executor.device)
-        self._dump_into(dump_root, decode_graph(graph_json_str))
+        # Not `graph_json_str`: a built model has another graph on each kind of device.
+        self._dump_into(dump_root)
 
-    def _dump_into(self, dump_root: str | os.PathLike[str] | None, graph_json: str) -> None:
+    def _dump_into(self, dump_root: str | os.PathLike[str] | None) -> None:
         self._is_root_ours = not (dump_root and os.path.exists(dump_root))
         self._dump_root = Path(dump_root or tempfile.mkdtemp(prefix="tvmdbg_"))
         name = str(self._device).upper().replace("(", "_").rstrip(")")
         self._dump_path = self._dump_root / f"_tvmdbg_device_{name}"
-        self.debug_datum = DebugResult(graph_json, self._dump_path)
+        self.debug_datum = DebugResult(self._graph_json(), self._dump_path)
         self._nodes = self.debug_datum.nodes
 
     def __setstate__(self, state: tuple[Any, dict[str, Any]]) -> None:
         """A copy dumps into a folder of its own, which its `exit` may remove."""
         super().__setstate__(state)
-        self._dump_into(None, self._graph_json())
+        self._dump_into(None)
 
     def run(  # type: ignore[override]
         self,

@@ -1,5 +1,5 @@
 // An entry is named by the digest of its key, and holds a finding and then a digest of both.
-#include "tvm/substitution/finding_cache.h"
+#include "base/finding_cache.h"
 
 #include <fcntl.h>
 #include <limits.h>

@@ -1,8 +1,8 @@
 // Where a window's taps lie.
-#ifndef GRT_KERNELS_CPU_DENSE_TAPS_H
-#define GRT_KERNELS_CPU_DENSE_TAPS_H
+#ifndef GRT_KERNELS_TAPS_H
+#define GRT_KERNELS_TAPS_H
 
-#include "kernels/cpu/dense/dense.h"
+#include "kernels/dense.h"
 
 // From `first` to before `end`, which is no less.
 typedef struct {

@@ -1,7 +1,7 @@
-// Keeps what probing has shown of compiled operators, so that each is probed once. Thread-safe. A
-// cache that cannot be read or written is no failure.
-#ifndef GRT_TVM_SUBSTITUTION_FINDING_CACHE_H
-#define GRT_TVM_SUBSTITUTION_FINDING_CACHE_H
+// Keeps what is slow to find out at load, such as what a compiled operator does or which algorithm
+// is the fastest. Thread-safe. A cache that cannot be read or written is no failure.
+#ifndef GRT_BASE_FINDING_CACHE_H
+#define GRT_BASE_FINDING_CACHE_H
 
 #include <stdbool.h>
 #include <stddef.h>

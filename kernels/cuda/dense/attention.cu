@@ -1,0 +1,256 @@
+// Attention in one pass. A block takes 32 queries of one head, and 64 of the values' features. It
+// meets the keys 128 at a time, and scales down what it has summed when a greater score comes.
+#include "kernels/cuda/chained.cuh"
+#include "kernels/cuda/dense/warp_tile.cuh"
+#include "kernels/cuda/positions.cuh"
+
+namespace grt {
+namespace {
+
+constexpr int kThreads = 128, kQueries = kWarpSide, kKeys = 128, kFeatures = 64;
+// So many neighbouring threads share a query. Each has every fourth group of four floats.
+constexpr int kSharers = kThreads / kQueries;
+constexpr int kScoreStride = kKeys + 4, kSumStride = kFeatures + 4;
+
+template <typename T>
+struct Job {
+  const T *q, *k, *v;
+  const float *mask;
+  T *output;
+  int queries, keys, features, value_features;
+  Divisor feature_tiles, query_tiles, heads;
+  uint32_t mask_steps[4];
+  float scale;
+};
+
+template <typename T>
+struct Shared {
+  static constexpr int kStride = kFeatures + kPiece<T>, kShareStride = kKeys + kPiece<T>;
+
+  // Each is done with before the next is written.
+  union {
+    T queries[kQueries * kStride];
+    float scores[kQueries * kScoreStride];
+    T shares[kQueries * kShareStride];
+    float sums[2 * kQueries * kSumStride];
+  };
+  T keys_or_values[kKeys * kStride];
+};
+
+// Starts to fetch kRows by kFeatures, with zeros beyond `rows` and `columns`.
+template <int kRows, typename T>
+__device__ void fetch_tile(T *to, const T *from, uint32_t stride, int rows, int columns,
+                           bool is_aligned) {
+  constexpr int kPieces = kFeatures / kPiece<T>;
+  const int column = threadIdx.x % kPieces * kPiece<T>;
+#pragma unroll 4
+  for (int row = threadIdx.x / kPieces; row < kRows; row += kThreads / kPieces) {
+    fetch_piece(to + row * Shared<T>::kStride + column, from + (row * stride + column),
+                row < rows ? columns - column : 0, is_aligned);
+  }
+  __pipeline_commit();
+}
+
+__device__ void await_tiles() {
+  __pipeline_wait_prior(0);
+  __syncthreads();
+}
+
+template <typename Join>
+__device__ float among_sharers(float value, Join join) {
+  value = join(value, __shfl_xor_sync(~0u, value, 1));
+  return join(value, __shfl_xor_sync(~0u, value, 2));
+}
+
+template <grt_precision P>
+class Block {
+  using T = Stored<P>;
+  static constexpr int kStride = Shared<T>::kStride, kShareStride = Shared<T>::kShareStride;
+  static constexpr int kOwnScores = kKeys / kSharers / 4, kOwnSums = kFeatures / kSharers / 4;
+
+ public:
+  __device__ Block(const Job<T> &job, Shared<T> &shared) : job_(job), shared_(shared) {
+    const auto [rest, feature_tile] = job.feature_tiles.divide(blockIdx.x);
+    const auto [pair, query_tile] = job.query_tiles.divide(rest);
+    const auto [batch, head] = job.heads.divide(pair);
+    batch_ = batch, head_ = head;
+    first_query_ = query_tile * kQueries, first_feature_ = feature_tile * kFeatures;
+  }
+
+  __device__ void run() {
+    for (int key = 0; key < job_.keys; key += kKeys) {
+      score(key);
+      const int width = job_.value_features;
+      fetch_tile<kKeys>(shared_.keys_or_values,
+                        row_of(job_.v, job_.keys, key, width) + first_feature_,
+                        job_.heads.value() * width, job_.keys - key, width - first_feature_,
+                        width % kPiece<T> == 0);
+      share(key);
+      await_tiles();
+      add_values();
+    }
+    write();
+  }
+
+ private:
+  static __device__ int warp() { return threadIdx.x / 32; }
+  static __device__ int own_query() { return threadIdx.x / kSharers; }
+  static __device__ int own_column(int i) { return 4 * (i * kSharers + threadIdx.x % kSharers); }
+  static __device__ float power(float x) { return P == GRT_FP32 ? expf(x) : __expf(x); }
+
+  template <typename Element>
+  __device__ Element *row_of(Element *tensor, int positions, int position, int width) const {
+    return tensor + ((batch_ * positions + position) * job_.heads.value() + head_) * width;
+  }
+
+  __device__ void score(int key) {
+    WarpTile<P, true> tile;
+    const int width = job_.features;
+    const uint32_t stride = job_.heads.value() * width;
+    const bool is_aligned = width % kPiece<T> == 0;
+    for (int first = 0; first < width; first += kFeatures) {
+      fetch_tile<kQueries>(shared_.queries,
+                           row_of(job_.q, job_.queries, first_query_, width) + first, stride,
+                           job_.queries - first_query_, width - first, is_aligned);
+      fetch_tile<kKeys>(shared_.keys_or_values, row_of(job_.k, job_.keys, key, width) + first,
+                        stride, job_.keys - key, width - first, is_aligned);
+      await_tiles();
+      const T *keys = shared_.keys_or_values + warp() * kWarpSide * kStride;
+#pragma unroll
+      for (int term = 0; term < kFeatures; term += kStep<T>) {
+        tile.add_step(shared_.queries + term, kStride, keys + term, kStride);
+      }
+      __syncthreads();
+    }
+    tile.store(shared_.scores + warp() * kWarpSide, kScoreStride);
+    __syncthreads();
+  }
+
+  // Turns the scores into shares, which are yet to be divided by their total.
+  __device__ void share(int first_key) {
+    const uint32_t query = min(first_query_ + own_query(), job_.queries - 1);
+    const uint32_t mask_row =
+        batch_ * job_.mask_steps[0] + head_ * job_.mask_steps[1] + query * job_.mask_steps[2];
+    Floats<4> scores[kOwnScores];
+    float most = most_;
+#pragma unroll
+    for (int i = 0; i < kOwnScores; ++i) {
+      scores[i] = load_floats<4>(shared_.scores + own_query() * kScoreStride + own_column(i));
+#pragma unroll
+      for (int j = 0; j < 4; ++j) {
+        const int key = first_key + own_column(i) + j;
+        const bool exists = key < job_.keys;
+        const float mask = job_.mask && exists ? job_.mask[mask_row + key * job_.mask_steps[3]] : 0;
+        scores[i][j] = exists ? scores[i][j] * job_.scale + mask : -INFINITY;
+        most = fmaxf(most, scores[i][j]);
+      }
+    }
+    most = among_sharers(most, [](float a, float b) { return fmaxf(a, b); });
+    // All scores so far may be -infinity, and later ones not.
+    const float shift = most == -INFINITY ? 0 : most;
+    decay_ = power(most_ - shift);
+    most_ = most;
+    total_ *= decay_;
+    __syncthreads();
+#pragma unroll
+    for (int i = 0; i < kOwnScores; ++i) {
+#pragma unroll
+      for (int j = 0; j < 4; ++j) total_ += scores[i][j] = power(scores[i][j] - shift);
+      store_floats(shared_.shares + own_query() * kShareStride + own_column(i), scores[i]);
+    }
+  }
+
+  // A warp takes half of the keys and half of the features.
+  __device__ void add_values() {
+    const int part = warp() / 2, column = warp() % 2 * kWarpSide;
+    WarpTile<P, false> tile;
+#pragma unroll
+    for (int step = 0; step < kKeys / 2; step += kStep<T>) {
+      const int key = part * (kKeys / 2) + step;
+      tile.add_step(shared_.shares + key, kShareStride,
+                    shared_.keys_or_values + key * kStride + column, kStride);
+    }
+    __syncthreads();
+    tile.store(shared_.sums + part * kQueries * kSumStride + column, kSumStride);
+    __syncthreads();
+#pragma unroll
+    for (int i = 0; i < kOwnSums; ++i) {
+      const float *parts = shared_.sums + own_query() * kSumStride + own_column(i);
+#pragma unroll
+      for (int j = 0; j < 4; ++j) sums_[i][j] *= decay_;
+      sums_[i] += load_floats<4>(parts);
+      sums_[i] += load_floats<4>(parts + kQueries * kSumStride);
+    }
+    __syncthreads();
+  }
+
+  __device__ void write() {
+    const float factor = 1 / among_sharers(total_, [](float a, float b) { return a + b; });
+    const int query = first_query_ + own_query(), width = job_.value_features;
+    if (query >= job_.queries) return;
+    T *row = row_of(job_.output, job_.queries, query, width);
+#pragma unroll
+    for (int i = 0; i < kOwnSums; ++i) {
+      const int column = first_feature_ + own_column(i);
+#pragma unroll
+      for (int j = 0; j < 4; ++j) {
+        sums_[i][j] *= factor;
+        if (width % 4 && column + j < width) row[column + j] = sums_[i][j];
+      }
+      if (width % 4 == 0 && column < width) store_floats(row + column, sums_[i]);
+    }
+  }
+
+  const Job<T> &job_;
+  Shared<T> &shared_;
+  uint32_t batch_, head_;
+  int first_query_, first_feature_;
+  float most_ = -INFINITY, total_ = 0, decay_;
+  Floats<4> sums_[kOwnSums] = {};
+};
+
+template <grt_precision P>
+__global__ void __launch_bounds__(kThreads) attend(const Job<Stored<P>> job) {
+  extern __shared__ __align__(32) unsigned char memory[];
+  Block<P> block(job, *reinterpret_cast<Shared<Stored<P>> *>(memory));
+  await_earlier_work();
+  block.run();
+}
+
+template <grt_precision P>
+cudaError_t attention(const grt_attention_problem &problem, void *stream) {
+  using T = Stored<P>;
+  const size_t feature_tiles = ceil_div(problem.value_features, kFeatures);
+  const size_t query_tiles = ceil_div(problem.queries, kQueries);
+  Job<T> job = {
+      reinterpret_cast<const T *>(problem.q),
+      reinterpret_cast<const T *>(problem.k),
+      reinterpret_cast<const T *>(problem.v),
+      problem.mask,
+      reinterpret_cast<T *>(problem.output),
+      static_cast<int>(problem.queries),
+      static_cast<int>(problem.keys),
+      static_cast<int>(problem.features),
+      static_cast<int>(problem.value_features),
+      Divisor(feature_tiles),
+      Divisor(query_tiles),
+      Divisor(problem.heads),
+      {},
+      problem.scale,
+  };
+  for (int i = 0; i < 4; ++i) job.mask_steps[i] = static_cast<uint32_t>(problem.mask_steps[i]);
+  const size_t blocks = problem.batch * problem.heads * query_tiles * feature_tiles;
+  return launch_chained(attend<P>, {static_cast<unsigned>(blocks), kThreads, sizeof(Shared<T>)},
+                        stream, job);
+}
+
+}  // namespace
+}  // namespace grt
+
+grt_launch_result grt_cuda_attention(const grt_attention_problem *attention,
+                                     grt_precision precision, void *stream) {
+  const auto launch = precision == GRT_FP16   ? grt::attention<GRT_FP16>
+                      : precision == GRT_TF32 ? grt::attention<GRT_TF32>
+                                              : grt::attention<GRT_FP32>;
+  return grt::finish(launch(*attention, stream));
+}

@@ -1,0 +1,111 @@
+// A grt_product_problem as its kernels take it, and the families of those kernels.
+#ifndef GRT_KERNELS_CUDA_DENSE_PRODUCT_CUH
+#define GRT_KERNELS_CUDA_DENSE_PRODUCT_CUH
+
+#include "kernels/cuda/chained.cuh"
+#include "kernels/cuda/floats.cuh"
+#include "kernels/cuda/positions.cuh"
+#include "kernels/dense.h"
+
+namespace grt {
+
+template <typename T>
+struct Output {
+  T *data;
+  const T *bias, *before, *after;
+  grt_activation activation;
+
+  explicit Output(const grt_conv_problem &conv)
+      : data(reinterpret_cast<T *>(conv.images.output)),
+        bias(reinterpret_cast<const T *>(conv.epilogue.bias)),
+        before(reinterpret_cast<const T *>(conv.epilogue.before)),
+        after(reinterpret_cast<const T *>(conv.epilogue.after)),
+        activation(conv.epilogue.activation) {}
+
+  // What sums start from.
+  template <int N>
+  __device__ Floats<N> bias_at(uint32_t channel) const {
+    return bias ? load_floats<N>(bias + channel) : Floats<N>{};
+  }
+
+  template <int N>
+  __device__ void finish(uint32_t offset, Floats<N> sums) const {
+    if (before) sums += load_floats<N>(before + offset);
+    activate(activation, sums);
+    if (after) sums += load_floats<N>(after + offset);
+    store_floats(data + offset, sums);
+  }
+};
+
+struct Pixel {
+  uint32_t image, y, x;
+};
+
+// Numbers the pixels of the output.
+class Pixels {
+ public:
+  explicit Pixels(const grt_images &images)
+      : height_(images.down.output), width_(images.across.output) {}
+
+  __device__ Pixel at(uint32_t number) const {
+    const auto [rows, x] = width_.divide(number);
+    const auto [image, y] = height_.divide(rows);
+    return {image, y, x};
+  }
+
+ private:
+  Divisor height_, width_;
+};
+
+// A grt_window_axis that is_small.
+struct WindowAxis {
+  int input, kernel, stride, dilation, before;
+
+  explicit WindowAxis(const grt_window_axis &axis)
+      : input(static_cast<int>(axis.input)),
+        kernel(static_cast<int>(axis.kernel)),
+        stride(static_cast<int>(axis.stride)),
+        dilation(static_cast<int>(axis.dilation)),
+        before(static_cast<int>(axis.before)) {}
+
+  __device__ bool has(int place) const {
+    return static_cast<unsigned>(place) < static_cast<unsigned>(input);
+  }
+};
+
+// Whether the place of every tap fits an int, with room to spare.
+inline bool is_small(const grt_images &images) {
+  constexpr int64_t kMost = 1 << 28;
+  for (const grt_window_axis &axis : {images.down, images.across}) {
+    if (axis.output * axis.stride > kMost || axis.kernel * axis.dilation > kMost ||
+        axis.before > kMost || axis.before < -kMost) {
+      return false;
+    }
+  }
+  return true;
+}
+
+template <typename T>
+struct Operands {
+  const T *input, *weights;
+  Layout<GRT_STACK_MAX_AXES> input_stack, weights_stack;
+
+  explicit Operands(const grt_product_problem &product)
+      : input(reinterpret_cast<const T *>(product.conv.images.input)),
+        weights(reinterpret_cast<const T *>(product.conv.weights)),
+        input_stack(product.input_stack),
+        weights_stack(product.weights_stack) {}
+};
+
+constexpr int kDepthwiseKernels = 2, kTiledKernels = 6;
+
+bool suits_depthwise(const grt_product_problem &product, int kernel);
+cudaError_t launch_depthwise(const grt_product_problem &product, int kernel, void *stream);
+
+// Each precision is compiled in a file of its own, since it takes long.
+template <grt_precision P>
+cudaError_t launch_tiled(const grt_product_problem &product, int kernel, void *stream);
+
+}  // namespace grt
+
+#endif

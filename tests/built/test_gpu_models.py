@@ -1,0 +1,182 @@
+"""Built models on a GPU: each way to make an executor, the choice of methods, and failed runs."""
+
+import gc
+import pickle
+import threading
+
+import numpy as np
+import pytest
+
+import graphrt
+from graphrt._ir import Gather, Map, Matmul, Step
+from graphrt.contrib import graph_executor
+from graphrt.contrib.debugger import debug_executor
+from graphrt.runtime import save_param_dict
+from support import raises, run_script, sample
+from support.built import executor_of, graph_of
+from support.command_line import json_of
+from support.onnx_text import model_of, normal
+from support.small_onnx import layer, layer_model
+
+pytestmark = [pytest.mark.real_gpu, pytest.mark.usefixtures("on_gpu")]
+
+X = sample((2, 6))
+GPU = graphrt.cuda()
+each_precision = pytest.mark.parametrize("precision", ["fp32", "tf32", "fp16"])
+
+
+@pytest.fixture(autouse=True)
+def _in_own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def assert_works(model):
+    for x in (X, -X):
+        (y,) = model(x)
+        assert (y.dtype, model.device) == ("float32", GPU)
+        np.testing.assert_allclose(y, layer(x), rtol=4e-3)
+
+
+@each_precision
+def test_each_way_to_make_an_executor(precision):
+    library = graphrt.build(layer_model(), precision=precision)
+    library.export_library("layer.grt")
+    model = library["default"](GPU)
+    apart = graph_executor.create(library["get_graph_json"](), library, GPU)
+    apart.load_params(save_param_dict(library["get_graph_params"]()))
+    borrower = library["remove_params"]()["default"](GPU)
+    borrower.share_params(model, save_param_dict(library["get_graph_params"]()))
+    for each in (model, apart, borrower, graphrt.load("layer.grt", "cuda")):
+        assert_works(each)
+        assert each.is_replayed
+    assert_works(pickle.loads(pickle.dumps(model)))
+    np.testing.assert_array_equal(library["default"](graphrt.cpu())(X)[0], layer(X))
+
+
+@each_precision
+def test_profile_and_debug_executor(precision):
+    library = graphrt.build(layer_model(), precision=precision)
+    model = graph_executor.GraphModule(library["default"](GPU))
+    assert "matmul" in str(model.profile(x=X))
+    debugged = debug_executor.GraphModuleDebug(
+        library["debug_create"]("default", GPU), [GPU], library["get_graph_json"](), "dump"
+    )
+    debugged.run(x=X)
+    np.testing.assert_allclose(debugged.get_output(0).numpy(), layer(X), rtol=4e-3)
+
+
+def test_precision_decides_the_rounding():
+    x, weights = normal(64, 256), normal(256, 64)
+    model = model_of("y = MatMul(x, w)", {"x": x}, {"w": weights})
+    exact = x.astype("float64") @ weights
+    errors = {
+        precision: np.linalg.norm(graphrt.build(model, None, precision)["default"](GPU)(x) - exact)
+        / np.linalg.norm(exact)
+        for precision in ("fp32", "tf32", "fp16")
+    }
+    assert errors["fp32"] < 1e-6 < 1e-4 < errors["fp16"] < 1e-3
+    assert errors["tf32"] < 1e-3
+
+
+def test_a_relay_script_for_cuda():
+    from graphrt.compat import relay
+
+    module, _ = relay.from_onnx(layer_model())
+    graph, library, params = relay.build(relay.ToMixedPrecision()(module), "cuda")
+    assert {each.dtype for each in params.values()} == {"float16"}
+    model = graph_executor.create(graph, library, GPU)
+    model.set_input(**params)
+    assert_works(model)
+
+
+def test_the_command_line():
+    graphrt.build(layer_model(), precision="fp16").export_library("layer.grt")
+    document = json_of("bench", "layer.grt", "--device", "cuda", "--runs", 3, "--warmup", 1)
+    assert document["device"] == json_of("demo", "-o", "demo.png")["device"] == "cuda(0)"
+
+
+CONVOLVE = """
+    import sys
+    import numpy as np
+    import graphrt
+    from support.onnx_text import model_of, normal
+
+    x, weights = normal(1, 32, 20, 20), normal(48, 32, 3, 3)
+    library = graphrt.build(model_of("y = Conv(x, w)", {"x": x}, {"w": weights}))
+    y = library["default"](graphrt.cuda())(x)[0]
+    np.testing.assert_allclose(y, library["default"](graphrt.cpu())(x)[0], atol=1e-3)
+"""
+
+
+def entries(cache):
+    return {path: path.stat().st_mtime_ns for path in cache.glob("findings/*")}
+
+
+def test_a_choice_is_timed_once_and_again_when_a_library_has_come(tmp_path):
+    cached = {"GRAPHRT_CACHE": tmp_path}
+    bare = {**cached, "GRAPHRT_CUDNN": "/no/such/file", "GRAPHRT_CUBLASLT": "/no/such/file"}
+    run_script(CONVOLVE, env=bare)
+    first = entries(tmp_path)
+    assert len(first) == 1
+    run_script(CONVOLVE, env=bare)
+    assert entries(tmp_path) == first
+    run_script(CONVOLVE, env=cached)
+    second = entries(tmp_path)
+    assert second.keys() == first.keys()
+    assert second != first
+    run_script(CONVOLVE, env=cached)
+    assert entries(tmp_path) == second
+
+
+@pytest.mark.parametrize("library", ["cudnn", "cublaslt"])
+def test_a_named_method_needs_its_library(library):
+    settings = {"GRAPHRT_GPU_METHOD": library, f"GRAPHRT_{library.upper()}": "/no/such/file"}
+    assert "/no/such/file" in run_script(CONVOLVE, env=settings, status=1).stderr
+
+
+def test_a_bad_index_fails_each_kind_of_run_and_no_other():
+    table, good, bad = sample((5, 4)), np.array([1, -2]), np.array([1, 7])
+    model = graph_executor.GraphModule(executor_of(graph_of(Gather(0), table, good)).module)
+    for run in (model.run, model.run, model.profile):
+        with raises(graphrt.OutOfRangeError, "node 'gather'", "index 7 ", "extent 5"):
+            run(x0=table, x1=bad)
+        np.testing.assert_array_equal(model(table, good)[0], table[good])
+    assert model.is_replayed
+
+
+def test_threads_load_and_run_at_once():
+    a, b = normal(70, 96), normal(96, 40)
+    results = []
+
+    def work():
+        model = executor_of(graph_of(Matmul(), a, b))
+        results.append([model(a, b)[0].tobytes() for _ in range(20)])
+
+    threads = [threading.Thread(target=work) for _ in range(4)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    assert len(results) == 4
+    (y,) = {each for outputs in results for each in outputs}
+    np.testing.assert_allclose(np.frombuffer(y, "float32"), (a @ b).ravel(), atol=1e-4)
+
+
+def test_timing_and_running_leave_no_memory_in_use():
+    gc.collect()
+    before = GPU.memory_stats().in_use
+    a, b = normal(33, 104), normal(104, 56)
+    model = executor_of(graph_of(Matmul(), a, b))
+    model(a, b)
+    assert GPU.memory_stats().in_use > before
+    del model
+    assert GPU.memory_stats().in_use == before
+
+
+def test_broadcasting_beyond_the_kernels_room_is_refused_at_load():
+    odd, even = sample((2, 1) * 5), sample((1, 2) * 5)
+    chain = Map(tuple(Step("add", (i + 1, 7 + i if i else 0), "float32") for i in range(7)))
+    with raises(graphrt.UnsupportedError, "map", "80 axes"):
+        executor_of(graph_of(chain, *[odd, even] * 4))
+    with raises(graphrt.UnsupportedError, "matmul", "axes"):
+        executor_of(graph_of(Matmul(), odd[..., :1, :1], even[..., :1, :1]))

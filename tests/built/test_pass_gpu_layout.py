@@ -1,0 +1,105 @@
+"""`lay_out_for_gpu`: the order of weights, and what is float16 in mixed precision."""
+
+import numpy as np
+
+from graphrt._ir import (
+    Attention,
+    Concat,
+    Conv,
+    LayerNorm,
+    Map,
+    Matmul,
+    Pad,
+    Reduce,
+    Step,
+    constant,
+)
+from graphrt._ir.maps import MOST_STEPS
+from graphrt._passes import lay_out_for_gpu
+from support.built import graph_of
+from support.passes import apply, conv, evaluate_as_on_gpu, kinds, noise, rewritten, weights
+
+
+def product(x, outputs=8):
+    return Matmul()(x, weights(x.shape[-1], outputs))
+
+
+def halved(compute, *arrays):
+    """Returns each node's kind and the bits of its output, having checked the results."""
+    graph = graph_of(compute, *arrays)
+    half = lay_out_for_gpu(graph, is_half=True)
+    for ours, exact in zip(evaluate_as_on_gpu(half, *arrays), graph.evaluate(*arrays)):
+        assert (ours.shape, ours.dtype) == (exact.shape, exact.dtype)
+        assert np.linalg.norm(ours - exact.astype("float64")) < 3e-3 * np.linalg.norm(exact)
+    bits = (node.outputs[0].dtype[-2:] for node in half.nodes())
+    return [f"{kind} {each}" for kind, each in zip(kinds(half), bits) if kind != "transpose"]
+
+
+def test_constant_weights_have_their_outputs_first_unless_depthwise():
+    def compute(x, computed):
+        y = conv(conv(conv(x, 6), 6, groups=6), 4, groups=2)
+        return product(y), Matmul()(y, computed), Matmul()(y, weights(4, 5, 3))
+
+    graph = rewritten(lay_out_for_gpu, compute, (1, 3, 5, 5), (5, 2))
+    ops = [node.op for node in graph.nodes() if isinstance(node.op, (Conv, Matmul))]
+    assert [op.outputs_first for op in ops] == [True, False, True, True, False, False]
+
+
+def test_what_lies_between_products_is_half_and_what_follows_is_not():
+    def compute(x):
+        y = LayerNorm(1e-5)(apply("tanh", product(x)), weights(8), weights(8, seed=2))
+        return apply("mul", product(y), 1e6)
+
+    assert halved(compute, noise(4, 8)) == [
+        *("cast 16", "matmul 16", "cast+tanh+cast 16", "layer_norm 16"),
+        *("matmul 16", "cast+mul 32"),
+    ]
+
+
+def test_a_square_that_only_a_sum_reads_does_not_overflow():
+    def compute(x):
+        y = product(x)
+        size = apply("sqrt", Reduce("mean", (1,))(apply("mul", y, y)))
+        return product(apply("div", y, size))
+
+    assert "cast+cast+mul 32" in halved(compute, 500 * noise(4, 8))
+
+
+def test_the_stem_stays_float32():
+    def compute(x):
+        return conv(conv(conv(conv(x, 16), 32), 8), 8)
+
+    assert [each for each in halved(compute, noise(1, 3, 6, 6)) if "conv" in each] == [
+        *("conv 32", "conv 32", "conv 16", "conv 16")
+    ]
+
+
+def test_a_mask_stays_float32():
+    mask = np.full((1, 1, 3, 3), np.finfo("float32").min)
+    mask[..., 1:, :2] = 0
+    assert "attention 16" in halved(
+        lambda x, m: Attention(0.5)(x, x, x, m), noise(1, 3, 2, 4), mask
+    )
+
+
+def test_constants_beyond_float16_keep_their_operators_in_float32():
+    def compute(x):
+        padded = Pad((0, 1), (0, 0))(product(x), constant(1e5, "float32"))
+        return Matmul()(padded, constant(1e5 * noise(9, 2)))
+
+    assert halved(compute, noise(4, 8))[-2:] == ["pad 32", "matmul 32"]
+
+
+def test_an_output_keeps_its_digits_and_other_dtypes_stay():
+    def compute(x, counts):
+        scaled = apply("mul", x, 1.001)
+        return scaled, product(Concat(1)(scaled, product(scaled))), Concat(0)(counts, counts)
+
+    found = halved(compute, noise(4, 8), np.arange(3))
+    assert {"mul 32", "concat 16", "concat 64"} <= set(found)
+
+
+def test_a_chain_with_no_room_for_casts():
+    chain = Map(tuple(Step("neg", (i,), "float32") for i in range(MOST_STEPS)))
+    found = halved(lambda x: product(chain(product(x))), noise(4, 8))
+    assert [each.split()[1] for each in found] == ["16", "16", "32", "32", "16", "16", "32"]
