@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Callable, NamedTuple
+from typing import TYPE_CHECKING, Callable, NamedTuple
 
 import numpy as np
 import tvm
@@ -23,9 +23,11 @@ from architectures import (
     YOLOV3_HEADS,
     cells,
 )
-from numpy.typing import ArrayLike
 from tvm import relay
 from workloads import BERT_VOCABULARY, INPUT_NAME, INPUT_SHAPES
+
+if TYPE_CHECKING:  # The NumPy of TVM 0.7's time lacks it.
+    from numpy.typing import ArrayLike
 
 
 class Map(NamedTuple):

@@ -30,6 +30,8 @@ typedef struct {
   size_t batch, heads, queries, keys, features, value_features;
   size_t mask_steps[4];  // for batch, head, query and key; the last is 0 or 1
   float scale;
+  // Only for a launcher: q, k and v are one array, with three times the heads, and theirs in turn.
+  bool is_packed;
 } grt_attention_problem;
 
 // Tap j of position i lies at i x stride + j x dilation - before, which may be outside.

@@ -154,6 +154,13 @@ def test_attention(precision):
         check(Attention(features**-0.5), precision, arrays, operands(*masks))
 
 
+@pytest.mark.parametrize(("length", "features"), [(128, 64), (150, 32), (9, 7)])
+def test_packed_attention(precision, length, features):
+    op = Attention(features**-0.5, is_packed=True)
+    for masks in ([], [(2, 1, 1, length)]):
+        check(op, precision, operands((2, length, 9, features)), operands(*masks))
+
+
 def test_attention_whose_first_keys_are_all_masked(precision):
     mask = np.where(np.arange(300) < 200, -np.inf, 0).astype("float32").reshape(1, 1, 1, -1)
     arrays = operands((1, 3, 2, 8), (1, 300, 2, 8), (1, 300, 2, 8))

@@ -6,11 +6,13 @@ from graphrt._ir import (
     Attention,
     Concat,
     Conv,
+    Epilogue,
     LayerNorm,
     Map,
     Matmul,
     Pad,
     Reduce,
+    Reshape,
     Step,
     constant,
 )
@@ -43,6 +45,33 @@ def test_constant_weights_have_their_outputs_first_unless_depthwise():
     graph = rewritten(lay_out_for_gpu, compute, (1, 3, 5, 5), (5, 2))
     ops = [node.op for node in graph.nodes() if isinstance(node.op, (Conv, Matmul))]
     assert [op.outputs_first for op in ops] == [True, False, True, True, False, False]
+
+
+def heads(x, seed, activation="none"):
+    op = Matmul(Epilogue(True, activation))
+    return Reshape((2, 5, 2, 3))(op(x, weights(4, 6, seed=seed), weights(6, seed=seed)))
+
+
+def test_the_three_products_of_an_attention_become_one():
+    def compute(x, mask):
+        return Attention(0.5)(heads(x, 1), heads(x, 2), heads(x, 3), mask)
+
+    graph = rewritten(lay_out_for_gpu, compute, (2, 5, 4), (2, 1, 1, 5))
+    assert kinds(graph) == ["matmul", "reshape", "attention"]
+    assert "attention 16" in halved(compute, noise(2, 5, 4) / 4, noise(2, 1, 1, 5))
+
+
+def test_products_that_differ_or_have_other_readers_stay_three():
+    def with_values(make_values, also_as_output=False):
+        def compute(x, other):
+            values = make_values(x, other)
+            return [Attention(0.5)(heads(x, 1), heads(x, 2), values), *[values] * also_as_output]
+
+        return kinds(rewritten(lay_out_for_gpu, compute, (2, 5, 4), (2, 5, 4))).count("matmul")
+
+    assert with_values(lambda x, other: heads(other, 3)) == 3
+    assert with_values(lambda x, other: heads(x, 3, "relu")) == 3
+    assert with_values(lambda x, other: heads(x, 3), also_as_output=True) == 3
 
 
 def test_what_lies_between_products_is_half_and_what_follows_is_not():

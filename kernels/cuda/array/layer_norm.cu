@@ -16,8 +16,9 @@ struct Rows {
 };
 
 // Of the centred row.
+template <typename Total>
 struct Moments {
-  float sum, squares;
+  Total sum, squares;
 
   __device__ void add(float value) { sum += value, squares += value * value; }
   __device__ Moments operator+(Moments other) const {
@@ -28,7 +29,8 @@ struct Moments {
 struct Normalizer {
   float mean, factor;
 
-  __device__ Normalizer(Moments moments, uint32_t length, float epsilon)
+  template <typename Total>
+  __device__ Normalizer(Moments<Total> moments, uint32_t length, float epsilon)
       : mean(moments.sum / length),
         factor(1 / sqrtf(relu(moments.squares / length - mean * mean) + epsilon)) {}
 
@@ -46,10 +48,10 @@ __global__ void normalize_any_rows(Teams teams, Rows<T> rows) {
       visit(i, static_cast<float>(rows.x[start + i]));
     }
   };
-  float sum = 0;
+  double sum = 0;
   for_own([&](uint32_t, float x) { sum += x; });
   const float centre = teams.fold(sum, Plus{}) / rows.length;
-  Moments moments = {};
+  Moments<double> moments = {};
   for_own([&](uint32_t, float x) { moments.add(x - centre); });
   const Normalizer normalize(teams.fold(moments, Plus{}), rows.length, rows.epsilon);
   if (teams.is_spare()) return;
@@ -95,9 +97,10 @@ __global__ void normalize_short_rows(Rows<T> rows) {
   float sum = 0;
   for_elements([&](float value) { sum += value; });
   const float centre = warp_sum(sum) / rows.length;
-  Moments own = {};
+  Moments<float> own = {};
   for_elements([&](float value) { own.add(value - centre); });
-  const Normalizer normalize({warp_sum(own.sum), warp_sum(own.squares)}, rows.length, rows.epsilon);
+  const Normalizer normalize(Moments<float>{warp_sum(own.sum), warp_sum(own.squares)}, rows.length,
+                             rows.epsilon);
   for_own([&](int i, uint32_t column) {
     Floats<N> y = x[i].template as<float>();
 #pragma unroll

@@ -19,6 +19,7 @@ struct Job {
   T *output;
   int queries, keys, features, value_features;
   Divisor feature_tiles, query_tiles, heads;
+  uint32_t input_heads;  // Of a position of q, k and v.
   uint32_t mask_steps[4];
   float scale;
 };
@@ -43,10 +44,22 @@ __device__ void fetch_tile(T *to, const T *from, uint32_t stride, int rows, int 
                            bool is_aligned) {
   constexpr int kPieces = kFeatures / kPiece<T>;
   const int column = threadIdx.x % kPieces * kPiece<T>;
-#pragma unroll 4
-  for (int row = threadIdx.x / kPieces; row < kRows; row += kThreads / kPieces) {
-    fetch_piece(to + row * Shared<T>::kStride + column, from + (row * stride + column),
-                row < rows ? columns - column : 0, is_aligned);
+  constexpr int kRowsAtOnce = kThreads / kPieces;
+  const int first = threadIdx.x / kPieces;
+  to += first * Shared<T>::kStride + column;
+  from += first * stride + column;
+  rows = column < columns ? rows - first : 0;
+  if (is_aligned) {
+#pragma unroll
+    for (int row = 0; row < kRows; row += kRowsAtOnce) {
+      fetch_piece(to + row * Shared<T>::kStride, from + row * stride, row < rows);
+    }
+  } else {
+#pragma unroll 1
+    for (int row = 0; row < kRows; row += kRowsAtOnce) {
+      fetch_piece(to + row * Shared<T>::kStride, from + row * stride,
+                  row < rows ? columns - column : 0, false);
+    }
   }
   __pipeline_commit();
 }
@@ -83,7 +96,7 @@ class Block {
       const int width = job_.value_features;
       fetch_tile<kKeys>(shared_.keys_or_values,
                         row_of(job_.v, job_.keys, key, width) + first_feature_,
-                        job_.heads.value() * width, job_.keys - key, width - first_feature_,
+                        job_.input_heads * width, job_.keys - key, width - first_feature_,
                         width % kPiece<T> == 0);
       share(key);
       await_tiles();
@@ -98,15 +111,14 @@ class Block {
   static __device__ int own_column(int i) { return 4 * (i * kSharers + threadIdx.x % kSharers); }
   static __device__ float power(float x) { return P == GRT_FP32 ? expf(x) : __expf(x); }
 
-  template <typename Element>
-  __device__ Element *row_of(Element *tensor, int positions, int position, int width) const {
-    return tensor + ((batch_ * positions + position) * job_.heads.value() + head_) * width;
+  __device__ const T *row_of(const T *input, int positions, int position, int width) const {
+    return input + ((batch_ * positions + position) * job_.input_heads + head_) * width;
   }
 
   __device__ void score(int key) {
     WarpTile<P, true> tile;
     const int width = job_.features;
-    const uint32_t stride = job_.heads.value() * width;
+    const uint32_t stride = job_.input_heads * width;
     const bool is_aligned = width % kPiece<T> == 0;
     for (int first = 0; first < width; first += kFeatures) {
       fetch_tile<kQueries>(shared_.queries,
@@ -126,36 +138,50 @@ class Block {
     __syncthreads();
   }
 
+  template <typename Visit>
+  static __device__ void for_own(Floats<4> (&scores)[kOwnScores], Visit visit) {
+#pragma unroll
+    for (int i = 0; i < kOwnScores; ++i) {
+#pragma unroll
+      for (int j = 0; j < 4; ++j) visit(scores[i][j], own_column(i) + j);
+    }
+  }
+
+  __device__ void mask(int first_key, Floats<4> (&scores)[kOwnScores]) const {
+    const int keys = job_.keys - first_key;
+    if (job_.mask) {
+      const uint32_t query = min(first_query_ + own_query(), job_.queries - 1);
+      const uint32_t *steps = job_.mask_steps;
+      const float *row = job_.mask + (batch_ * steps[0] + head_ * steps[1] + query * steps[2] +
+                                      first_key * steps[3]);
+      for_own(scores, [&](float &score, int key) { score += row[min(key, keys - 1) * steps[3]]; });
+    }
+    if (keys < kKeys) {
+      for_own(scores, [&](float &score, int key) { score = key < keys ? score : -INFINITY; });
+    }
+  }
+
   // Turns the scores into shares, which are yet to be divided by their total.
   __device__ void share(int first_key) {
-    const uint32_t query = min(first_query_ + own_query(), job_.queries - 1);
-    const uint32_t mask_row =
-        batch_ * job_.mask_steps[0] + head_ * job_.mask_steps[1] + query * job_.mask_steps[2];
     Floats<4> scores[kOwnScores];
-    float most = most_;
 #pragma unroll
     for (int i = 0; i < kOwnScores; ++i) {
       scores[i] = load_floats<4>(shared_.scores + own_query() * kScoreStride + own_column(i));
-#pragma unroll
-      for (int j = 0; j < 4; ++j) {
-        const int key = first_key + own_column(i) + j;
-        const bool exists = key < job_.keys;
-        const float mask = job_.mask && exists ? job_.mask[mask_row + key * job_.mask_steps[3]] : 0;
-        scores[i][j] = exists ? scores[i][j] * job_.scale + mask : -INFINITY;
-        most = fmaxf(most, scores[i][j]);
-      }
     }
+    for_own(scores, [&](float &score, int) { score *= job_.scale; });
+    mask(first_key, scores);
+    float most = most_;
+    for_own(scores, [&](float score, int) { most = fmaxf(most, score); });
     most = among_sharers(most, [](float a, float b) { return fmaxf(a, b); });
     // All scores so far may be -infinity, and later ones not.
     const float shift = most == -INFINITY ? 0 : most;
     decay_ = power(most_ - shift);
     most_ = most;
     total_ *= decay_;
+    for_own(scores, [&](float &score, int) { total_ += score = power(score - shift); });
     __syncthreads();
 #pragma unroll
     for (int i = 0; i < kOwnScores; ++i) {
-#pragma unroll
-      for (int j = 0; j < 4; ++j) total_ += scores[i][j] = power(scores[i][j] - shift);
       store_floats(shared_.shares + own_query() * kShareStride + own_column(i), scores[i]);
     }
   }
@@ -188,7 +214,7 @@ class Block {
     const float factor = 1 / among_sharers(total_, [](float a, float b) { return a + b; });
     const int query = first_query_ + own_query(), width = job_.value_features;
     if (query >= job_.queries) return;
-    T *row = row_of(job_.output, job_.queries, query, width);
+    T *row = job_.output + ((batch_ * job_.queries + query) * job_.heads.value() + head_) * width;
 #pragma unroll
     for (int i = 0; i < kOwnSums; ++i) {
       const int column = first_feature_ + own_column(i);
@@ -222,10 +248,11 @@ cudaError_t attention(const grt_attention_problem &problem, void *stream) {
   using T = Stored<P>;
   const size_t feature_tiles = ceil_div(problem.value_features, kFeatures);
   const size_t query_tiles = ceil_div(problem.queries, kQueries);
+  const size_t third = problem.is_packed ? problem.heads * problem.features : 0;
   Job<T> job = {
       reinterpret_cast<const T *>(problem.q),
-      reinterpret_cast<const T *>(problem.k),
-      reinterpret_cast<const T *>(problem.v),
+      reinterpret_cast<const T *>(problem.k) + third,
+      reinterpret_cast<const T *>(problem.v) + 2 * third,
       problem.mask,
       reinterpret_cast<T *>(problem.output),
       static_cast<int>(problem.queries),
@@ -235,6 +262,7 @@ cudaError_t attention(const grt_attention_problem &problem, void *stream) {
       Divisor(feature_tiles),
       Divisor(query_tiles),
       Divisor(problem.heads),
+      static_cast<uint32_t>(problem.heads * (problem.is_packed ? 3 : 1)),
       {},
       problem.scale,
   };

@@ -18,7 +18,7 @@ _MAX_ITEMS = 64  # of a tuple: more than any rank, or a Map's steps
 # The dataclasses inside operators, by the names that their annotations use.
 _RECORDS = {kind.__name__: kind for kind in (Epilogue, Step, Window)}
 # A device's layout is chosen at load, so a file has no say in it.
-_UNSAVED = ("channels_last", "outputs_first")
+_UNSAVED = ("channels_last", "is_packed", "outputs_first")
 
 
 @contextlib.contextmanager

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Sequence
 
 import numpy as np
 
-from graphrt._ir.checks import all_float32, broadcast, expect_one_dtype, expect_one_of
+from graphrt._ir.checks import all_float32, broadcast, expect_one_dtype, expect_one_of, with_extent
 from graphrt._ir.graph import Op, Type, expect
 from graphrt._ir.maps import FUNCTIONS
 from graphrt._ir.reduction import Softmax
@@ -95,8 +95,15 @@ class Attention(Op):
     """
 
     scale: float
+    is_packed: bool = False
+    """One input has the heads of q, then of k, then of v. Only layouts made at load have that."""
 
     def infer(self, *inputs: Type) -> list[Type]:
+        if self.is_packed:
+            shape = inputs[0].shape
+            expect(len(shape) == 4 and shape[2] % 3 == 0, f"the shape {shape} is not of three")
+            each = inputs[0]._replace(shape=with_extent(shape, 2, shape[2] // 3))
+            inputs = (each, each, each, *inputs[1:])
         q, k, v, *masks = inputs
         expect_one_dtype(q, k, v)
         if not all_float32(*masks) or q.dtype != "float16":
@@ -111,6 +118,8 @@ class Attention(Op):
         return [Type((batch, length, heads, v.shape[3]), q.dtype)]
 
     def evaluate(self, *inputs: Array) -> list[Array]:
+        if self.is_packed:
+            inputs = (*np.split(inputs[0], 3, axis=2), *inputs[1:])
         q, k, v = (each.swapaxes(1, 2) for each in inputs[:3])
         (weights,) = Softmax(3).evaluate(q @ k.swapaxes(2, 3) * self.scale + sum(inputs[3:]))
         return [(weights @ v).swapaxes(1, 2)]

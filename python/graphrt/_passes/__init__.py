@@ -12,6 +12,7 @@ from graphrt._passes.half_precision import use_half_precision
 from graphrt._passes.layer_norm import recognize_layer_norms
 from graphrt._passes.moves import simplify_moves
 from graphrt._passes.outputs_first import put_outputs_first
+from graphrt._passes.packed_attention import pack_attention
 from graphrt._passes.reshapes import defer_reshapes
 from graphrt._passes.scaling import fold_scaling
 from graphrt._passes.transposes import sink_transposes
@@ -49,5 +50,5 @@ def lay_out_for_cpu(graph: Graph) -> Graph:
 
 def lay_out_for_gpu(graph: Graph, is_half: bool = False) -> Graph:
     """The same for a GPU, whose images are laid out as the CPU's."""
-    graph = put_outputs_first(lay_out_for_cpu(graph))
+    graph = put_outputs_first(pack_attention(lay_out_for_cpu(graph)))
     return merge_duplicates(use_half_precision(graph)) if is_half else graph

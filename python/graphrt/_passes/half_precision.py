@@ -32,7 +32,7 @@ _STEM_CHANNELS = 32
 def _operands(node: Node) -> Sequence[Value]:
     """Return the inputs that have the width of the output. They are the first."""
     if isinstance(node.op, ir.Attention):
-        return node.inputs[:3]
+        return node.inputs[: 1 if node.op.is_packed else 3]
     return node.inputs[:1] if isinstance(node.op, ir.Gather) else node.inputs
 
 

@@ -12,6 +12,7 @@ import numpy as np
 import numpy.typing as npt
 
 import graphrt
+from graphrt._device import Device
 from graphrt._files.destination import Destination
 from graphrt._messages import warn
 from graphrt.cli import Parser, _option_types, _output
@@ -52,7 +53,7 @@ def _parser() -> Parser:
     return parser
 
 
-def _load(device: graphrt.Device | None) -> GraphModule:
+def _load(device: Device | None) -> GraphModule:
     if device is None and graphrt.cuda().exist:
         try:
             return graphrt.load(MODEL_PATH, graphrt.cuda())

@@ -6,7 +6,11 @@
 #include "ops/dense_call.h"
 #include "vendor/blas.h"
 
-enum { UNMASKED_INPUTS = 3, RANK = 4 };
+enum { RANK = 4 };
+
+static size_t unmasked_inputs(const grt_attention_problem *problem) {
+  return problem->is_packed ? 1 : 3;
+}
 
 typedef struct {
   grt_attention_problem problem;
@@ -18,9 +22,9 @@ static grt_status run(const void *self, grt_view *const *tensors, size_t count,
   const attention_op *op = self;
   grt_attention_problem problem = op->problem;
   problem.q = tensors[0]->data;
-  problem.k = tensors[1]->data;
-  problem.v = tensors[2]->data;
-  problem.mask = count - 1 > UNMASKED_INPUTS ? tensors[UNMASKED_INPUTS]->data : NULL;
+  problem.k = tensors[problem.is_packed ? 0 : 1]->data;
+  problem.v = tensors[problem.is_packed ? 0 : 2]->data;
+  problem.mask = count - 1 > unmasked_inputs(&problem) ? tensors[count - 2]->data : NULL;
   problem.output = tensors[count - 1]->data;
   if (tensors[0]->place.type == GRT_CUDA)
     return GRT_LAUNCH(context, attention, &problem, op->precision);
@@ -40,8 +44,8 @@ static grt_status read_mask(const grt_view *mask, grt_attention_problem *problem
   return grt_expect_tensor(mask, "the mask", &expected);
 }
 
-static grt_status read_shapes(const grt_builtin_node *node, grt_attention_problem *problem) {
-  const grt_view *q = &node->inputs[0], *k = &node->inputs[1], *v = &node->inputs[2];
+static grt_status read_shapes(const grt_builtin_node *node, const grt_view *q, const grt_view *k,
+                              const grt_view *v, grt_attention_problem *problem) {
   const int64_t any = GRT_ANY_EXTENT;
   GRT_TRY(grt_dense_expect(node, q, "the queries", RANK, (int64_t[]){any, any, any, any}));
   const int64_t batch = q->shape[0], queries = q->shape[1], heads = q->shape[2];
@@ -61,14 +65,29 @@ static grt_status read_shapes(const grt_builtin_node *node, grt_attention_proble
   return grt_dense_limit(problem->heads * problem->value_features, "the features of a value");
 }
 
+static grt_status read_packed_shapes(const grt_builtin_node *node, grt_attention_problem *problem) {
+  grt_view third = node->inputs[0];
+  if (third.rank != RANK || third.shape[2] % 3) {
+    return grt_fail(GRT_BAD_FILE, "expected queries, keys and values in one, got the shape %s",
+                    grt_shape_text(&third).chars);
+  }
+  const int64_t shape[] = {third.shape[0], third.shape[1], third.shape[2] / 3, third.shape[3]};
+  third.shape = shape;
+  return read_shapes(node, &third, &third, &third, problem);
+}
+
 grt_status grt_make_attention(const grt_builtin_node *node, grt_op *out_op) {
-  const bool has_mask = node->input_count > UNMASKED_INPUTS;
-  grt_attention_problem problem = {0};
-  GRT_TRY(grt_expect_counts(node, UNMASKED_INPUTS + (size_t)has_mask, 1));
-  GRT_TRY(grt_attribute_float(node->attributes, "scale", &problem.scale));
-  GRT_TRY(read_shapes(node, &problem));
-  if (has_mask) GRT_TRY(read_mask(&node->inputs[UNMASKED_INPUTS], &problem));
-  attention_op op = {.problem = problem};
+  attention_op op = {0};
+  grt_attention_problem *problem = &op.problem;
+  GRT_TRY(grt_read_gpu_layout(node, "is_packed", &problem->is_packed));
+  const size_t unmasked = unmasked_inputs(problem);
+  const bool has_mask = node->input_count > unmasked;
+  const grt_view *inputs = node->inputs;
+  GRT_TRY(grt_expect_counts(node, unmasked + (size_t)has_mask, 1));
+  GRT_TRY(grt_attribute_float(node->attributes, "scale", &problem->scale));
+  GRT_TRY(problem->is_packed ? read_packed_shapes(node, problem)
+                             : read_shapes(node, &inputs[0], &inputs[1], &inputs[2], problem));
+  if (has_mask) GRT_TRY(read_mask(&inputs[unmasked], problem));
   GRT_TRY(grt_read_precision(node, &op.precision));
   if (!node->gpu) GRT_TRY(grt_blas_open());
   return GRT_KEEP_OP(node, run, op, out_op);

@@ -57,7 +57,7 @@ static grt_status make(const grt_builtin_node *node, bool is_transposed, grt_op 
                                 &groups));
   op.problem.groups = (size_t)groups;
   grt_product_problem product = {.conv = op.problem, .is_transposed = is_transposed, .count = 1};
-  if (!is_transposed) GRT_TRY(grt_read_weights_order(node, &product.outputs_first));
+  if (!is_transposed) GRT_TRY(grt_read_gpu_layout(node, "outputs_first", &product.outputs_first));
   GRT_TRY(check_weights(node, &op, product.outputs_first));
   if (node->gpu) return grt_make_gpu_product(node, &product, &op.epilogue, out_op);
   GRT_TRY(grt_blas_open());

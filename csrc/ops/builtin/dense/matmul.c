@@ -84,7 +84,7 @@ grt_status grt_make_matmul(const grt_builtin_node *node, grt_op *out_op) {
   matmul_op op = {0};
   GRT_TRY(grt_epilogue_read(node, &op.epilogue));
   bool outputs_first = false;
-  GRT_TRY(grt_read_weights_order(node, &outputs_first));
+  GRT_TRY(grt_read_gpu_layout(node, "outputs_first", &outputs_first));
   grt_view b = node->inputs[1];
   const int64_t turned[] = {grt_extent_back(&b, 1), grt_extent_back(&b, 2)};
   if (outputs_first) {

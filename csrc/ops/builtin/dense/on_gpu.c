@@ -31,10 +31,10 @@ grt_status grt_make_gpu_product(const grt_builtin_node *node, const grt_product_
   return GRT_KEEP_OP(node, run, op, out_op);
 }
 
-grt_status grt_read_weights_order(const grt_builtin_node *node, bool *out_outputs_first) {
-  GRT_TRY(grt_attribute_option(node->attributes, "outputs_first", out_outputs_first));
-  if (node->gpu || !*out_outputs_first) return GRT_OK;
-  return grt_fail(GRT_UNSUPPORTED, "its weights were laid out for a GPU");
+grt_status grt_read_gpu_layout(const grt_builtin_node *node, const char *key, bool *out_is_used) {
+  GRT_TRY(grt_attribute_option(node->attributes, key, out_is_used));
+  if (node->gpu || !*out_is_used) return GRT_OK;
+  return grt_fail(GRT_UNSUPPORTED, "the graph was laid out for a GPU");
 }
 
 grt_status grt_read_precision(const grt_builtin_node *node, grt_precision *out_precision) {
