@@ -23,6 +23,7 @@ MARKERS = {
 def pytest_configure(config):
     for name, meaning in MARKERS.items():
         config.addinivalue_line("markers", f"{name}: {meaning}")
+    config.addinivalue_line("markers", "sanitizer: small enough to run under compute-sanitizer")
     # A warning that a test does not expect is a fault: working scripts must run in silence.
     config.addinivalue_line("filterwarnings", "error::graphrt.GraphrtWarning")
 

@@ -19,9 +19,9 @@ def build(
 ) -> BuiltLibrary:
     """Make a library of an ONNX model: a path, an `onnx.ModelProto`, or the bytes of one.
 
-    Use it like one from `load_module`, or save it with `export_library`. It runs on the CPU only.
+    Use it like one from `load_module`, or save it with `export_library`.
     `shapes` gives the whole shape, by name, of each input that has a symbolic extent. `precision`
-    is "fp32", "tf32" or "fp16", and is saved with the model; the CPU always computes in float32.
+    is "fp32", "tf32" or "fp16", and says how a GPU multiplies. The CPU always uses float32.
 
     It needs the `onnx` package, which a saved model does not.
     """

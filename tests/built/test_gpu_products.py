@@ -143,6 +143,7 @@ def test_odd_windows(check_op, method):
             check_op("fp32", (*sides, inputs), outputs, window, groups)
 
 
+@pytest.mark.sanitizer
 def test_attention(precision):
     for batch, queries, keys, heads, features, value_features, masks in [
         (2, 128, 128, 3, 64, 64, []),
@@ -154,6 +155,7 @@ def test_attention(precision):
         check(Attention(features**-0.5), precision, arrays, operands(*masks))
 
 
+@pytest.mark.sanitizer
 @pytest.mark.parametrize(("length", "features"), [(128, 64), (150, 32), (9, 7)])
 def test_packed_attention(precision, length, features):
     op = Attention(features**-0.5, is_packed=True)
@@ -167,6 +169,7 @@ def test_attention_whose_first_keys_are_all_masked(precision):
     check(Attention(0.3), precision, arrays, [mask])
 
 
+@pytest.mark.sanitizer
 def test_pooling_and_layer_norm_of_float16():
     image = (2, 13, 13, 40)
     for function in ("max", "mean"):
@@ -182,6 +185,16 @@ def test_fp32_is_never_rounded_to_tf32(name, monkeypatch):
     weights = np.ones((64, 2, 2, 64), "float32")
     op = Conv(Window((15, 15), (2, 2)), channels_last=True, outputs_first=True)
     assert (executor_of(graph_of(op, x, weights))(x, weights)[0] == 256 * x.flat[0]).all()
+
+
+@pytest.mark.sanitizer
+@pytest.mark.parametrize("number", range(7))
+def test_each_kernel_at_ragged_edges(precision, number, monkeypatch):
+    monkeypatch.setenv("GRAPHRT_GPU_METHOD", f"own:{number}")
+    for channels, outputs, groups in [(3, 35, 1), (40, 72, 1), (8, 8, 8)]:
+        image = (1, 9, 15, channels)
+        check_conv(precision, image, outputs, padded(image, 3), groups)
+    check_transposed(precision, (1, 4, 5, 16), 8, Window((8, 10), (4, 4), (2, 2), before=(1, 1)))
 
 
 @pytest.mark.parametrize("name", ["fastest", "own:x", "cudnn2"])

@@ -46,6 +46,7 @@ def test_gather_nd_and_scatter_nd(dtype):
         check(ScatterNd(), x, places, sample(wanted + shape[depth:], dtype, 1))
 
 
+@pytest.mark.sanitizer
 def test_the_later_of_two_updates_stays():
     updates = np.array([1, 2, 3], "int32")
     (y,) = check(ScatterNd(), np.zeros(2, "int32"), np.array([[1], [0], [-1]]), updates)
@@ -98,6 +99,7 @@ def test_empty_tensors(op, shapes):
         (Interpolate(1), [(3, 2)]),
     ],
 )
+@pytest.mark.sanitizer
 def test_an_index_out_of_range_fails_only_that_run(op, more, bad):
     arrays = [sample((3, 5)), np.ones((3, 2), "int64"), *map(sample, more)]
     graph = graph_of(op, *arrays)

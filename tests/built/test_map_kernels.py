@@ -114,6 +114,7 @@ def test_any_byte_but_zero_is_true(step):
 MULTIPLY_ADD = Map((Step("mul", (0, 1), "float32"), Step("add", (3, 2), "float32")))
 
 
+@pytest.mark.sanitizer
 def test_broadcasts():
     for rng, shape in random_shapes(80, least_rank=0):
         shapes = [[n if rng.integers(3) else 1 for n in shape][rng.integers(2) :] for _ in range(3)]
@@ -121,6 +122,7 @@ def test_broadcasts():
 
 
 @pytest.mark.parametrize("width", [1, 2, 3, 4, 85, 511, 512, 513, 1536, 1537, 40001])
+@pytest.mark.sanitizer
 def test_rows_and_columns_that_repeat(width):
     rows = 50000 // width + 1
     check(MULTIPLY_ADD, normals(2, rows, width), normals(width, seed=1), normals(rows, 1, seed=2))

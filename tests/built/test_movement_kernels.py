@@ -28,6 +28,7 @@ def test_changes_of_layout_keep_every_bit(axes, channels):
 
 
 @each_size
+@pytest.mark.sanitizer
 def test_slices(dtype):
     for rng, shape in random_shapes(40):
         starts = [int(rng.integers(n)) for n in shape]
@@ -36,6 +37,7 @@ def test_slices(dtype):
         check(Slice(tuple(starts), tuple(steps), tuple(counts)), sample(shape, dtype))
 
 
+@pytest.mark.sanitizer
 def test_runs_of_every_short_length():
     for width in range(1, 40):
         x = sample((5, 41), "uint8")
@@ -50,6 +52,7 @@ def test_expansions(dtype):
 
 
 @each_size
+@pytest.mark.sanitizer
 def test_concatenations(dtype):
     for rng, shape in random_shapes(30):
         axis = int(rng.integers(len(shape)))
@@ -67,6 +70,7 @@ def test_pads(mode, dtype):
 
 
 @pytest.mark.parametrize("mode", MODES)
+@pytest.mark.sanitizer
 def test_a_pad_may_be_longer_than_the_data(mode):
     # Before NumPy 2, some such pads were repeated wrongly unless both ends were alike.
     check(Pad((8, 12), (8, 12), mode), sample((2, 3)), sample((), seed=1))

@@ -42,6 +42,7 @@ def test_reduce(function, dtype):
         check(Reduce(function, some_axes(rng, shape)), x, rtol=1e-4 * (function == "prod"))
 
 
+@pytest.mark.sanitizer
 def test_mean():
     for rng, shape in random_shapes(25, least_rank=0):
         check(Reduce("mean", some_axes(rng, shape)), sample(shape), rtol=2e-7)
@@ -82,12 +83,14 @@ def test_arg_reduce_finds_the_first(function, dtype):
 
 
 @each_dtype
+@pytest.mark.sanitizer
 def test_cum_sum(dtype):
     for rng, shape in random_shapes(20):
         check(CumSum(int(rng.integers(len(shape)))), sample(shape, dtype))
 
 
 @pytest.mark.parametrize("as_logarithm", [False, True])
+@pytest.mark.sanitizer
 def test_softmax(as_logarithm):
     for rng, shape in random_shapes(40):
         op = Softmax(int(rng.integers(len(shape))), as_logarithm)
@@ -105,6 +108,7 @@ def test_work_that_threads_share(shape, axis):
 
 @pytest.mark.parametrize("axis", [0, 1])
 @pytest.mark.parametrize("shape", [(37, 5), (7, 75), (43, 43)])
+@pytest.mark.sanitizer
 def test_nan_and_infinities(shape, axis):
     x = with_edge_values(sample(shape))
     x[3] = x[:, 2] = -np.inf

@@ -45,6 +45,7 @@ def test_nms_refuses_a_threshold_that_is_no_iou(threshold):
 
 
 @pytest.mark.parametrize("most", [5, 300])
+@pytest.mark.sanitizer
 def test_nms_gives_the_rows_of_onnx_runtime(most):
     onnxruntime, onnx = pytest.importorskip("onnxruntime"), pytest.importorskip("onnx")
     model = onnx.parser.parse_model("""

@@ -10,10 +10,6 @@ import graphrt
 from graphrt import ops
 
 
-def pytest_configure(config):
-    config.addinivalue_line("markers", "sanitizer: small enough to run under compute-sanitizer")
-
-
 @dataclass
 class Arrays:
     """A kind of array on a device."""

@@ -21,7 +21,7 @@ from graphrt.cli._progress import progress
 
 _DESCRIPTION = """\
 Build an ONNX model, and save it as one file of data. That loads without the
-onnx package, and runs on the CPU. No compiler is needed."""
+onnx package, and runs on the CPU or a GPU. No compiler is needed."""
 
 _EXAMPLES = """\
 examples:
@@ -49,7 +49,7 @@ def _parser() -> Parser:
         "--precision",
         choices=PRECISIONS,
         default="fp32",
-        help="is saved with the model; the CPU always computes in float32 (default: fp32)",
+        help="how a GPU multiplies; the CPU always uses float32 (default: fp32)",
     )
     _output.add_json_option(parser)
     return parser
