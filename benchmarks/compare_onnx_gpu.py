@@ -35,7 +35,8 @@ from graphrt._passes import optimize
 WORKS = ("fastdepth", "yolov3-convolutions", "yolov3", "yolox", "bert")
 # Of the norm of an output's error to that of the output.
 TOLERANCES = {"fp32": 1e-4, "tf32": 2e-2, "fp16": 1e-2}
-PEER_TOLERANCE = 5e-2
+# PyTorch's float16 also rounds the first layers, where YOLOX loses most.
+PEER_TOLERANCES = {**TOLERANCES, "fp16": 3e-2}
 # With fewer bits, a detection at the edge of TOP_K or of the IoU's threshold may come or go.
 UNMATCHED_SHARES = {"fp32": 0, "tf32": 0.05, "fp16": 0.05}
 
@@ -136,7 +137,7 @@ def compare(work: str, args: argparse.Namespace) -> Iterator[list[str]]:
     reference = open_peer(model, "default", args.threads)
     references = [reference({graph.inputs[0].name: x})[0] for x in inputs]
     del reference
-    if relative_error(references[0], references[1]) < 2 * PEER_TOLERANCE:
+    if relative_error(references[0], references[1]) < 3 * max(PEER_TOLERANCES.values()):
         sys.exit(f"{work}: two inputs give nearly the same output")
     turns: dict[tuple, Turn] = {}
     errors = {}
@@ -148,7 +149,7 @@ def compare(work: str, args: argparse.Namespace) -> Iterator[list[str]]:
         errors[precision] = check(work, infer, inputs, references, *limits)
         for setting in torch_peer.settings_for(graph) * (work != "yolov3"):
             peer = torch_peer.Replay(graph, precision, setting)
-            check(work, peer, inputs, references, PEER_TOLERANCE)
+            check(work, peer, inputs, references, PEER_TOLERANCES[precision])
             turns["PyTorch", precision, setting] = functools.partial(median_seconds, peer.run)
     with contextlib.ExitStack() as stack:
         for build in BUILDS.get(work, ()) if args.models else ():

@@ -47,6 +47,8 @@ CLASS_BIASES = -1.5 - np.arange(CLASSES) / 4
 CONVOLUTION_GAIN = 2**0.5
 BERT_SPREAD = 0.02
 BIAS_SPREAD = 0.01
+# For queries and keys. With less, attention is nearly uniform, and a fault in it would not show.
+SCORE_SPREAD = 0.05
 
 
 def noise(name: str, shape: Sequence[int], spread: float) -> np.ndarray:
@@ -179,7 +181,8 @@ def attention(w: Writer, name: str, x: str, shape: tuple[int, int], width: int) 
 
 
 def linear(w: Writer, name: str, x: str, inputs: int, outputs: int) -> str:
-    y = w.MatMul(x, noise(f"{name}_weight", [inputs, outputs], BERT_SPREAD), name=name)
+    spread = SCORE_SPREAD if name.endswith(("query", "key")) else BERT_SPREAD
+    y = w.MatMul(x, noise(f"{name}_weight", [inputs, outputs], spread), name=name)
     return w.Add(noise(f"{name}_bias", [outputs], BIAS_SPREAD), y)
 
 

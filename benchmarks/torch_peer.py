@@ -1,7 +1,8 @@
 """Runs a built model's graph with PyTorch's operators, replayed as a CUDA graph.
 
-So PyTorch does the same work, with batch normalisation folded and with its fused attention, layer
-norm and activations. It covers what the benchmark's networks need.
+So PyTorch does the same work, with batch normalisation folded, one product for queries, keys and
+values, and its fused attention, layer norm and activations. It covers what the benchmark's
+networks need.
 """
 
 from __future__ import annotations
@@ -14,6 +15,7 @@ import torch
 from torch.nn import functional
 
 from graphrt import _ir as ir
+from graphrt._passes.packed_attention import pack_attention
 
 
 class Setting(NamedTuple):
@@ -53,7 +55,7 @@ class Replay:
         torch.backends.cudnn.allow_tf32 = precision == "tf32"
         torch.backends.cuda.matmul.allow_tf32 = precision == "tf32"
         self.setting = setting
-        self._graph = graph
+        self._graph = graph = pack_attention(graph)
         self._dtype = torch.float16 if precision == "fp16" else torch.float32
         self._weights = {
             value: self._weight(value.data, isinstance(node.op, ir.Matmul))
@@ -107,8 +109,8 @@ class Replay:
     def _matmul(self, op: ir.Matmul, x: Any, weights: Any, bias: Any, residual: Any = None) -> Any:
         return finish(op.epilogue, functional.linear(x, weights.t(), bias), residual)
 
-    def _attention(self, op: ir.Attention, *inputs: Any) -> Any:
-        by_head = (each.transpose(1, 2) for each in inputs)
+    def _attention(self, op: ir.Attention, packed: Any) -> Any:
+        by_head = packed.transpose(1, 2).chunk(3, dim=1)
         return functional.scaled_dot_product_attention(*by_head, scale=op.scale).transpose(1, 2)
 
     def _layer_norm(self, op: ir.LayerNorm, x: Any, scale: Any, bias: Any) -> Any:

@@ -109,7 +109,7 @@ GRT_KERNEL_INLINE size_t grt_product_outputs(const grt_product_problem *product)
 
 // graphrt's kernels for a product are numbered. Which is the fastest is for the caller to measure.
 enum { GRT_PRODUCT_KERNELS = 9 };
-// At least one suits each product. A GPU may still lack the shared memory for some.
+// On the current GPU. Kernel 0 suits every product.
 bool grt_cuda_product_suits(const grt_product_problem *product, int kernel);
 grt_launch_result grt_cuda_multiply(const grt_product_problem *product, int kernel, void *stream);
 

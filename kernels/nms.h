@@ -77,9 +77,9 @@ grt_launch_result grt_cuda_nms_settings(const float *iou_threshold, const float 
                                         void *stream);
 
 // Lists what `nms` has kept as ONNX does: rows of box set, image within it, and box. Zeros follow,
-// up to `images` x `max_output` rows.
-grt_launch_result grt_cuda_nms_rows(const grt_nms_problem *nms, int64_t *out_rows,
-                                    int64_t *out_count, void *stream);
+// up to `images` x `max_output` rows. `kept_so_far` has the running sums of its counts.
+grt_launch_result grt_cuda_nms_rows(const grt_nms_problem *nms, const int64_t *kept_so_far,
+                                    int64_t *out_rows, int64_t *out_count, void *stream);
 
 #ifdef __cplusplus
 }

@@ -150,7 +150,7 @@ static grt_status try_sum_type(const job *self, int sum_type, grt_convolution_me
   unsigned tried = 0;
   if (wish != GRT_CONVOLUTION_NONE) {
     status = try_algorithm(self, wish, method);
-    if (!is_refusal(status)) return status;
+    if (!is_refusal(status) || self->problem.insists) return status;
     tried = 1U << wish;
   }
   grt_cudnn_ranked ranked[MAX_RANKED];

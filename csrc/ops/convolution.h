@@ -30,6 +30,7 @@ typedef struct {
   // algorithm gives way to cuDNN's favourite, and then the type to the usual one for x.
   int64_t algorithm;
   grt_dtype sum_type;
+  bool insists;  // on the algorithm, which then does not give way
 
   const grt_view *bias;  // optional, going forward; the activation applies only with it
   int64_t activation;    // cuDNN's

@@ -90,6 +90,7 @@ grt_status grt_convolution_problem_make(const grt_convolution *convolution,
       .direction = (int)convolution->direction,
       .axes = convolution->axes,
       .math = convolution->math,
+      .insists = convolution->insists,
       .algorithm = GRT_CONVOLUTION_NONE,
       .activation = GRT_CONVOLUTION_NONE,
   };

@@ -17,7 +17,7 @@ typedef struct {
 
 // All that decides which methods work. It holds only ints, so that its bytes can be compared.
 typedef struct {
-  int gpu, direction, axes, mode, groups, math, sum_type;
+  int gpu, direction, axes, mode, groups, math, sum_type, insists;
   int algorithm, activation;  // either may be GRT_CONVOLUTION_NONE
   int padding[GRT_CONVOLUTION_MAX_AXES];
   int stride[GRT_CONVOLUTION_MAX_AXES];

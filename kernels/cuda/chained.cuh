@@ -3,8 +3,6 @@
 #ifndef GRT_KERNELS_CUDA_CHAINED_CUH
 #define GRT_KERNELS_CUDA_CHAINED_CUH
 
-#include <cstdlib>
-
 #include "kernels/cuda/common.cuh"
 
 namespace grt {
@@ -43,7 +41,7 @@ cudaError_t launch_chained(void (*kernel)(Parameters...), Grid grid, void *strea
   GRT_CUDA_TRY(cudaFuncGetAttributes(&compiled, kernel));
   GRT_CUDA_TRY(cudaDriverGetVersion(&driver));
   // Code for an older GPU does not wait, even if the driver has translated it for a newer one.
-  if (compiled.ptxVersion >= 90 && driver >= 12030 && !getenv("TEMP_NO_PDL")) {
+  if (compiled.ptxVersion >= 90 && driver >= 12030) {
     cudaLaunchAttribute early = {cudaLaunchAttributeProgrammaticStreamSerialization};
     early.val.programmaticStreamSerializationAllowed = 1;
     const cudaLaunchConfig_t how = {grid.blocks, grid.threads, grid.shared_bytes, queue, &early, 1};

@@ -18,34 +18,21 @@ __global__ void read_settings(const float *iou_threshold, const float *score_thr
   }
 }
 
-constexpr unsigned kThreads = 128;
-
-// A block takes one image. Its rows follow those of the images before it, and so does its padding.
-__global__ void write_rows(grt_nms_problem nms, int64_t *rows, int64_t *count) {
-  __shared__ uint32_t kept_before, kept_in_all;
-  if (threadIdx.x == 0) kept_before = kept_in_all = 0;
+// An image's rows follow those of the images before it, and so does its padding.
+__global__ void write_rows(grt_nms_problem nms, const int64_t *kept_so_far, int64_t *rows,
+                           int64_t *count) {
   await_earlier_work();
-  __syncthreads();
-  const uint32_t image = blockIdx.x, width = nms.max_output;
-  uint32_t before = 0, all = 0;
-  for (uint32_t i = threadIdx.x; i < nms.images; i += kThreads) {
-    all += nms.kept_counts[i];
-    if (i < image) before += nms.kept_counts[i];
-  }
-  if (before) atomicAdd(&kept_before, before);
-  if (all) atomicAdd(&kept_in_all, all);
-  __syncthreads();
-  const uint32_t kept = nms.kept_counts[image], box_set = nms.images_per_box_set;
-  for (uint32_t rank = threadIdx.x; rank < width; rank += kThreads) {
-    const bool is_kept = rank < kept;
-    const uint32_t slot = image * width + rank;
-    int64_t *row =
-        rows + 3 * (is_kept ? kept_before + rank : kept_in_all + slot - kept_before - kept);
-    row[0] = is_kept ? image / box_set : 0;
-    row[1] = is_kept ? image % box_set : 0;
-    row[2] = is_kept ? nms.kept_indices[slot] : 0;
-  }
-  if (thread_index() == 0) *count = kept_in_all;
+  const uint32_t slot = thread_index(), width = nms.max_output, box_set = nms.images_per_box_set;
+  const uint32_t image = slot / width, rank = slot % width;
+  if (image >= nms.images) return;
+  const int64_t all = kept_so_far[nms.images - 1], so_far = kept_so_far[image];
+  const int64_t kept = nms.kept_counts[image];
+  const bool is_kept = rank < kept;
+  int64_t *row = rows + 3 * (is_kept ? so_far - kept + rank : all + slot - so_far);
+  row[0] = is_kept ? image / box_set : 0;
+  row[1] = is_kept ? image % box_set : 0;
+  row[2] = is_kept ? nms.kept_indices[slot] : 0;
+  if (slot == 0) *count = all;
 }
 
 }  // namespace
@@ -58,8 +45,9 @@ grt_launch_result grt_cuda_nms_settings(const float *iou_threshold, const float 
                                          score_threshold, complainant, out_late));
 }
 
-grt_launch_result grt_cuda_nms_rows(const grt_nms_problem *nms, int64_t *out_rows,
-                                    int64_t *out_count, void *stream) {
-  const grt::Grid grid = {static_cast<unsigned>(nms->images), grt::kThreads};
-  return grt::finish(grt::launch_chained(grt::write_rows, grid, stream, *nms, out_rows, out_count));
+grt_launch_result grt_cuda_nms_rows(const grt_nms_problem *nms, const int64_t *kept_so_far,
+                                    int64_t *out_rows, int64_t *out_count, void *stream) {
+  const grt::Grid grid = grt::thread_for_each(nms->images * nms->max_output);
+  return grt::finish(
+      grt::launch_chained(grt::write_rows, grid, stream, *nms, kept_so_far, out_rows, out_count));
 }

@@ -17,7 +17,7 @@ from graphrt.contrib.graph_executor import GraphModule, create
 from graphrt.runtime.module import Module, open_module
 
 # A graph does not mark its weights. Relay numbers them, and NNVM keeps the framework's names.
-WEIGHT_NAME = re.compile(r"^p\d+$|(^|[_./])(weights?|bias(es)?|kernel)($|[_./:\d])")
+WEIGHT_NAME = re.compile(r"^(gpu_)?p\d+$|(^|[_./])(weights?|bias(es)?|kernel)($|[_./:\d])")
 
 
 def _device_for(graph_json: bytes, library: Module) -> Device:

@@ -16,11 +16,10 @@ from support import raises, run_script, sample
 from support.built import executor_of, graph_of
 from support.command_line import json_of
 from support.onnx_text import model_of, normal
-from support.small_onnx import layer, layer_model
 
 pytestmark = [pytest.mark.real_gpu, pytest.mark.usefixtures("on_gpu")]
 
-X = sample((2, 6))
+X, WEIGHTS = sample((2, 24)), sample((24, 16), seed=1)
 GPU = graphrt.cuda()
 each_precision = pytest.mark.parametrize("precision", ["fp32", "tf32", "fp16"])
 
@@ -28,6 +27,15 @@ each_precision = pytest.mark.parametrize("precision", ["fp32", "tf32", "fp16"])
 @pytest.fixture(autouse=True)
 def _in_own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+def layer_model():
+    """Wide enough for float16, which holds its numbers exactly."""
+    return model_of("sum = MatMul(x, w) y = Relu(sum)", {"x": X}, {"w": WEIGHTS})
+
+
+def layer(x):
+    return np.maximum(x @ WEIGHTS, 0)
 
 
 def assert_works(model):
@@ -44,9 +52,7 @@ def test_each_way_to_make_an_executor(precision):
     model = library["default"](GPU)
     apart = graph_executor.create(library["get_graph_json"](), library, GPU)
     apart.load_params(save_param_dict(library["get_graph_params"]()))
-    borrower = library["remove_params"]()["default"](GPU)
-    borrower.share_params(model, save_param_dict(library["get_graph_params"]()))
-    for each in (model, apart, borrower, graphrt.load("layer.grt", "cuda")):
+    for each in (model, apart, graphrt.load("layer.grt", "cuda")):
         assert_works(each)
         assert each.is_replayed
     assert_works(pickle.loads(pickle.dumps(model)))
@@ -82,10 +88,22 @@ def test_a_relay_script_for_cuda():
     from graphrt.compat import relay
 
     module, _ = relay.from_onnx(layer_model())
-    graph, library, params = relay.build(relay.ToMixedPrecision()(module), "cuda")
+    factory = relay.build(relay.ToMixedPrecision()(module), "cuda")
+    graph, library, params = pickle.loads(pickle.dumps(factory))
     assert {each.dtype for each in params.values()} == {"float16"}
     model = graph_executor.create(graph, library, GPU)
     model.set_input(**params)
+    assert_works(model)
+    borrower = factory["remove_params"]()["default"](GPU)
+    borrower.share_params(factory["default"](GPU), save_param_dict(params))
+    assert_works(borrower)
+
+
+def test_the_weights_of_the_cpus_layout_are_not_taken_for_a_gpus():
+    library = graphrt.build(layer_model())
+    model = library["default"](GPU)
+    with pytest.warns(graphrt.GraphrtWarning, match="p0"):
+        model.load_params(save_param_dict(library["get_graph_params"]()))
     assert_works(model)
 
 
@@ -126,6 +144,21 @@ def test_a_choice_is_timed_once_and_again_when_a_library_has_come(tmp_path):
     assert second != first
     run_script(CONVOLVE, env=cached)
     assert entries(tmp_path) == second
+
+
+def test_a_choice_that_lacked_memory_is_not_kept(tmp_path):
+    source = """
+        import numpy as np
+        import graphrt
+        from support.onnx_text import model_of
+
+        x, weights = np.ones((1, 64, 128, 128), "float32"), np.ones((8, 64, 5, 5), "float32")
+        library = graphrt.build(model_of("y = Conv(x, w)", {"x": x}, {"w": weights}))
+        graphrt.cuda().set_memory_limit(40 << 20)  # The patches would take 94 MiB.
+        assert (abs(library["default"](graphrt.cuda())(x)[0] - 1600) < 1).all()
+    """
+    run_script(source, env={"GRAPHRT_CACHE": tmp_path})
+    assert not entries(tmp_path)
 
 
 @pytest.mark.parametrize("library", ["cudnn", "cublaslt"])

@@ -26,7 +26,7 @@ TOLERANCES = {"fp32": 3e-5, "tf32": 6e-3, "fp16": 8e-3}
 METHODS = [
     *(f"own:{number}" for number in range(7)),
     *(f"cublaslt:{number}" for number in (0, 1, 5)),
-    *(f"cudnn:{number}" for number in range(4)),
+    *(f"cudnn:{number}" for number in range(3)),
     "",
 ]
 RELU = Epilogue(True, "relu")
@@ -92,7 +92,7 @@ def test_matmul(precision, method):
             check_product(Matmul(FULL_EPILOGUE, True), precision, a, b[::-1], output, a[-1])
 
 
-@pytest.mark.parametrize("name", ["own:0", "own:6", "cublaslt", "cudnn:1", "cudnn:2", "cudnn:3"])
+@pytest.mark.parametrize("name", ["own:0", "own:6", "cublaslt", "cudnn:0", "cudnn:1", "cudnn:2"])
 def test_epilogues(precision, name, monkeypatch):
     monkeypatch.setenv("GRAPHRT_GPU_METHOD", name)
     image = (1, 5, 6, 16)
@@ -143,6 +143,14 @@ def test_odd_windows(check_op, method):
             check_op("fp32", (*sides, inputs), outputs, window, groups)
 
 
+def test_a_vast_window_takes_no_longer_than_its_image():
+    width = 1 << 21
+    x, weights = np.full((1, 1, 1, 1), 2, "float32"), operands((1, width, 1, 1))[0]
+    op = Conv(Window((1, width), (1, width), before=(0, width - 1)), channels_last=True)
+    (y,) = executor_of(graph_of(op, x, weights))(x, weights)
+    np.testing.assert_array_equal(y.ravel(), 2 * weights.ravel()[::-1])
+
+
 @pytest.mark.sanitizer
 def test_attention(precision):
     for batch, queries, keys, heads, features, value_features, masks in [
@@ -178,7 +186,7 @@ def test_pooling_and_layer_norm_of_float16():
         check(LayerNorm(1e-5), "fp16", operands((9, length), (length,), (length,)))
 
 
-@pytest.mark.parametrize("name", ["own", "cublaslt", "cudnn:1", ""])
+@pytest.mark.parametrize("name", ["own", "cublaslt", "cudnn", ""])
 def test_fp32_is_never_rounded_to_tf32(name, monkeypatch):
     monkeypatch.setenv("GRAPHRT_GPU_METHOD", name)
     x = np.full((1, 16, 16, 64), 1 + 2.0**-15, "float32")

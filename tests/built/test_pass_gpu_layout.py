@@ -7,13 +7,16 @@ from graphrt._ir import (
     Concat,
     Conv,
     Epilogue,
+    Gather,
     LayerNorm,
     Map,
     Matmul,
     Pad,
     Reduce,
     Reshape,
+    Softmax,
     Step,
+    cast,
     constant,
 )
 from graphrt._ir.maps import MOST_STEPS
@@ -22,7 +25,7 @@ from support.built import graph_of
 from support.passes import apply, conv, evaluate_as_on_gpu, kinds, noise, rewritten, weights
 
 
-def product(x, outputs=8):
+def product(x, outputs=16):
     return Matmul()(x, weights(x.shape[-1], outputs))
 
 
@@ -49,16 +52,16 @@ def test_constant_weights_have_their_outputs_first_unless_depthwise():
 
 def heads(x, seed, activation="none"):
     op = Matmul(Epilogue(True, activation))
-    return Reshape((2, 5, 2, 3))(op(x, weights(4, 6, seed=seed), weights(6, seed=seed)))
+    return Reshape((2, 5, 2, 3))(op(x, weights(12, 6, seed=seed), weights(6, seed=seed)))
 
 
 def test_the_three_products_of_an_attention_become_one():
     def compute(x, mask):
         return Attention(0.5)(heads(x, 1), heads(x, 2), heads(x, 3), mask)
 
-    graph = rewritten(lay_out_for_gpu, compute, (2, 5, 4), (2, 1, 1, 5))
+    graph = rewritten(lay_out_for_gpu, compute, (2, 5, 12), (2, 1, 1, 5))
     assert kinds(graph) == ["matmul", "reshape", "attention"]
-    assert "attention 16" in halved(compute, noise(2, 5, 4) / 4, noise(2, 1, 1, 5))
+    assert "attention 16" in halved(compute, noise(2, 5, 12) / 8, noise(2, 1, 1, 5))
 
 
 def test_products_that_differ_or_have_other_readers_stay_three():
@@ -67,7 +70,7 @@ def test_products_that_differ_or_have_other_readers_stay_three():
             values = make_values(x, other)
             return [Attention(0.5)(heads(x, 1), heads(x, 2), values), *[values] * also_as_output]
 
-        return kinds(rewritten(lay_out_for_gpu, compute, (2, 5, 4), (2, 5, 4))).count("matmul")
+        return kinds(rewritten(lay_out_for_gpu, compute, (2, 5, 12), (2, 5, 12))).count("matmul")
 
     assert with_values(lambda x, other: heads(other, 3)) == 3
     assert with_values(lambda x, other: heads(x, 3, "relu")) == 3
@@ -76,10 +79,10 @@ def test_products_that_differ_or_have_other_readers_stay_three():
 
 def test_what_lies_between_products_is_half_and_what_follows_is_not():
     def compute(x):
-        y = LayerNorm(1e-5)(apply("tanh", product(x)), weights(8), weights(8, seed=2))
+        y = LayerNorm(1e-5)(apply("tanh", product(x)), weights(16), weights(16, seed=2))
         return apply("mul", product(y), 1e6)
 
-    assert halved(compute, noise(4, 8)) == [
+    assert halved(compute, noise(4, 16)) == [
         *("cast 16", "matmul 16", "cast+tanh+cast 16", "layer_norm 16"),
         *("matmul 16", "cast+mul 32"),
     ]
@@ -91,12 +94,12 @@ def test_a_square_that_only_a_sum_reads_does_not_overflow():
         size = apply("sqrt", Reduce("mean", (1,))(apply("mul", y, y)))
         return product(apply("div", y, size))
 
-    assert "cast+cast+mul 32" in halved(compute, 500 * noise(4, 8))
+    assert "cast+cast+mul 32" in halved(compute, 500 * noise(4, 16))
 
 
 def test_the_stem_stays_float32():
     def compute(x):
-        return conv(conv(conv(conv(x, 16), 32), 8), 8)
+        return conv(conv(conv(conv(x, 16), 32), 8), 16)
 
     assert [each for each in halved(compute, noise(1, 3, 6, 6)) if "conv" in each] == [
         *("conv 32", "conv 32", "conv 16", "conv 16")
@@ -114,9 +117,9 @@ def test_a_mask_stays_float32():
 def test_constants_beyond_float16_keep_their_operators_in_float32():
     def compute(x):
         padded = Pad((0, 1), (0, 0))(product(x), constant(1e5, "float32"))
-        return Matmul()(padded, constant(1e5 * noise(9, 2)))
+        return Matmul()(padded, constant(1e5 * noise(17, 12)))
 
-    assert halved(compute, noise(4, 8))[-2:] == ["pad 32", "matmul 32"]
+    assert halved(compute, noise(4, 16))[-2:] == ["pad 32", "matmul 32"]
 
 
 def test_an_output_keeps_its_digits_and_other_dtypes_stay():
@@ -124,11 +127,35 @@ def test_an_output_keeps_its_digits_and_other_dtypes_stay():
         scaled = apply("mul", x, 1.001)
         return scaled, product(Concat(1)(scaled, product(scaled))), Concat(0)(counts, counts)
 
-    found = halved(compute, noise(4, 8), np.arange(3))
+    found = halved(compute, noise(4, 16), np.arange(3))
     assert {"mul 32", "concat 16", "concat 64"} <= set(found)
 
 
 def test_a_chain_with_no_room_for_casts():
     chain = Map(tuple(Step("neg", (i,), "float32") for i in range(MOST_STEPS)))
-    found = halved(lambda x: product(chain(product(x))), noise(4, 8))
+    found = halved(lambda x: product(chain(product(x))), noise(4, 16))
     assert [each.split()[1] for each in found] == ["16", "16", "32", "32", "16", "16", "32"]
+
+
+def test_a_value_that_something_else_reads_too_keeps_its_digits():
+    def compute(x):
+        places = apply("mul", x, 4.0)
+        return Gather(0)(weights(8000, 2), cast(places, "int64")), product(places)
+
+    x = np.random.default_rng(0).integers(8000, size=(4, 16)).astype("float32") / 4
+    assert halved(compute, x)[0] == "mul 32"
+
+
+def test_a_mask_that_was_fused_as_a_residual_is_not_rounded():
+    def compute(q, k, mask):
+        return Softmax(1)(Matmul(Epilogue(residual="before"))(q, k, mask))
+
+    mask = np.full((4, 12), np.finfo("float32").min)
+    assert halved(compute, noise(4, 16), noise(16, 12), mask) == ["matmul 32", "softmax 32"]
+
+
+def test_small_heads_short_matrices_and_tiny_weights_stay_float32():
+    x = noise(4, 16)
+    assert halved(lambda x: product(product(x), 4), x)[-1] == "matmul 32"
+    assert halved(product, noise(9, 4)) == ["matmul 32"]
+    assert halved(lambda x: Matmul()(x, constant(1e-7 * noise(16, 16))), x) == ["matmul 32"]

@@ -31,7 +31,14 @@ def detections(images, classes, count, iou_threshold=0.4, score_threshold=0.5):
 
 @pytest.mark.parametrize(
     ("extents", "most"),
-    [((1, 1, 1), 1), ((2, 3, 90), 90), ((2, 5, 900), 7), ((1, 2, 5), 0), ((1, 2, 0), 0)],
+    [
+        ((1, 1, 1), 1),
+        ((2, 3, 90), 90),
+        ((2, 5, 900), 7),
+        ((40, 300, 2), 2),
+        ((1, 2, 5), 0),
+        ((1, 2, 0), 0),
+    ],
 )
 @pytest.mark.parametrize("score_threshold", [0.5, -np.inf, 2, np.nan])
 def test_nms(extents, most, score_threshold):

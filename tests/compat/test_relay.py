@@ -86,6 +86,8 @@ def test_the_unpacked_graph_is_laid_out_for_the_target(tvm, relay, mod):
     graph, lib, _ = relay.build(mod, "cuda -arch=sm_90")
     with raises(graphrt.UnsupportedError, "laid out for a GPU"):
         tvm.contrib.graph_executor.create(graph, lib, tvm.cpu())
+    assert relay.build(mod, {"cpu": "llvm", "cuda": "cuda"}).get_graph_json() == graph
+    assert relay.build(mod, "llvm -mtriple=aarch64-nvidia-linux-gnu").get_graph_json() != graph
 
 
 @pytest.mark.parametrize("kind", ["graph", "vm"])

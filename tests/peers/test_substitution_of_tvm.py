@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from peer_benchmarks import import_from_benchmarks
 from peer_substitution_cases import (
     COUNTS,
     ClassCase,
@@ -65,3 +66,27 @@ def test_outputs_are_the_compiled_operators(models, version, device):
     kept = {number: (cases[number], reasons) for number, reasons in kept.items() if reasons}
     print(f"TVM {version}, {device}: {len(cases) - len(kept)} of {len(cases)} substituted", kept)
     assert len(kept) <= 0.1 * len(cases), kept
+
+
+@pytest.mark.real_gpu
+def test_an_unknown_overlap_leaves_only_the_sort_of_tvm_07_replaced(models, tmp_path):
+    library = models / "nms-small-cuda-0.7.so"
+    if not library.exists():
+        pytest.skip("needs `benchmarks/compile_models.py`, run by TVM 0.7")
+    code = library.read_bytes()
+    assert code.count(b"div.rn.f32") == 1
+    (tmp_path / "edited.so").write_bytes(code.replace(b"div.rn.f32", b"mul.rn.f32"))
+    ours, compiled = (
+        graphrt.load(tmp_path / "edited.so", "cuda", optimize=flag) for flag in (True, False)
+    )
+    nms = ours.substitutions[-1]
+    assert not nms.is_substituted
+    assert nms.detail.endswith("only its quadratic sort was replaced")
+    for seed in range(2):
+        rows = import_from_benchmarks("workloads").make_detections(80_000, 0.003, seed)
+        rows[0, :, 0] = np.arange(80_000)  # With no rivals, the compiled kernel cannot race.
+        (found,), (expected,) = ours(rows), compiled(rows)
+        np.testing.assert_array_equal(found, expected)
+        scores = np.sort(rows[0, :, 1][rows[0, :, 1] > 0.01])[::-1]
+        np.testing.assert_array_equal(found[0, : len(scores), 1], scores)
+    assert ours.is_replayed

@@ -83,4 +83,4 @@ def evaluate_as_on_gpu(graph, *inputs):
         given = [arrays[x] if x.data is None else x.data for x in node.inputs]
         widened = [x.astype("float32") if x.dtype == "float16" else x for x in given]
         arrays.update(zip(node.outputs, evaluate_node(node, widened)))
-    return [arrays[each.value] for each in graph.outputs]
+    return [arrays.get(each.value, each.value.data) for each in graph.outputs]

@@ -31,7 +31,7 @@ static grt_status find_version(size_t *out_version) {
   return GRT_OK;
 }
 
-// Its GELU is an approximation, whose error is below what float16 shows.
+// Its GELU is an approximation, within 5e-4, which is as float16 rounds numbers near 1.
 static int activation_of(const grt_product_problem *product) {
   const grt_activation_kind kind = product->conv.epilogue.activation.kind;
   const bool is_gelu = kind == GRT_ACTIVATION_GELU || kind == GRT_ACTIVATION_GELU_TANH;

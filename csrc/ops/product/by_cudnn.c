@@ -28,16 +28,24 @@ static grt_status find_version(size_t *out_version) {
   return GRT_OK;
 }
 
+static bool is_three_in_a_row(grt_window_axis axis) {
+  return axis.kernel == 3 && axis.stride == 1 && axis.dilation == 1;
+}
+
 static grt_status list(const grt_product_problem *product, grt_run_context *context,
                        grt_product_methods *methods) {
-  (void)context;
-  const grt_epilogue *epilogue = &product->conv.epilogue;
-  // Going backward too, the first two algorithms are matrix products.
-  methods->items[methods->count++].variant = 0;
-  methods->items[methods->count++].variant = 1;
+  const grt_cudnn *cudnn = NULL;
+  void *handle = NULL;
+  GRT_TRY(grt_cudnn_open(&cudnn));
+  GRT_TRY(grt_gpu_library_handle(&cudnn->base, context->gpu, context->stream, &handle));
+  const grt_conv_problem *conv = &product->conv;
+  const grt_epilogue *epilogue = &conv->epilogue;
+  // Going backward, this number is also a matrix product, and the one that sums in a fixed order.
+  methods->items[methods->count++].variant = GRT_CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_PRECOMP_GEMM;
   if (product->is_transposed) return GRT_OK;
   // Winograd's method would round its transforms to the fewer bits of the other precisions.
-  if (product->precision == GRT_FP32) {
+  if (product->precision == GRT_FP32 && conv->groups == 1 && is_three_in_a_row(conv->images.down) &&
+      is_three_in_a_row(conv->images.across)) {
     methods->items[methods->count++].variant = GRT_CUDNN_CONVOLUTION_FWD_ALGO_WINOGRAD_NONFUSED;
   }
   if (epilogue->bias && !epilogue->before && epilogue->activation.kind == GRT_ACTIVATION_RELU) {
@@ -83,6 +91,7 @@ static grt_status queue(const grt_product_problem *product, const grt_product_me
       .groups = groups,
       .math = product->precision == GRT_FP32 ? GRT_CUDNN_FMA_MATH : GRT_CUDNN_TENSOR_OP_MATH,
       .algorithm = method->variant & ~FUSED,
+      .insists = true,
       .sum_type = {GRT_FLOAT, 32, 1},
       .bias = is_fused ? &views[3] : NULL,
       .activation = GRT_CUDNN_ACTIVATION_RELU,

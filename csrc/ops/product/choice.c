@@ -1,11 +1,11 @@
 #include "ops/product/choice.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/lock.h"
 #include "base/memory.h"
 #include "device/cuda_context.h"
+#include "ops/product/named_method.h"
 #include "ops/product/race.h"
 
 // Raise it whenever a kernel's number, a variant's meaning or grt_race_result changes.
@@ -39,104 +39,78 @@ static course course_of(const grt_product_problem *product, const grt_gpu_info *
   return result;
 }
 
+static bool is_listed(const grt_product_method *method, const grt_product_problem *product,
+                      grt_device *gpu) {
+  grt_product_methods methods;
+  grt_status_free(grt_product_list(product, method->provider, gpu, &methods));
+  for (size_t i = 0; i < methods.count; i++) {
+    if (memcmp(method, &methods.items[i], sizeof *method) == 0) return true;
+  }
+  return false;
+}
+
 // The winner's library must be the same, and none may have been installed since. The others are not
 // opened, which takes long.
-static bool still_holds(const grt_race_result *result, const grt_product_problem *product) {
+static bool still_holds(const grt_race_result *result, const grt_product_problem *product,
+                        grt_device *gpu) {
   const int winner = result->winner.provider;
+  if (winner < 0 || winner >= GRT_PRODUCT_PROVIDERS || !result->versions[winner]) return false;
   for (int provider = 0; provider < GRT_PRODUCT_PROVIDERS; provider++) {
     const uint64_t version = result->versions[provider];
-    if ((provider == winner || !version) && grt_entrant_version(product, provider) != version) {
+    if ((provider == winner || !version) && grt_entrant_version(product, provider) != version)
       return false;
-    }
   }
-  return winner >= 0 && winner < GRT_PRODUCT_PROVIDERS && result->versions[winner];
+  return is_listed(&result->winner, product, gpu);
 }
 
 static grt_status find(const course *key, const grt_product_problem *product, grt_device *gpu,
-                       const grt_finding_cache *cache, grt_race_result *out_result) {
+                       const grt_finding_cache *cache, grt_product_method *out_method) {
   const grt_finding_key name = {{{(const uint8_t *)key, sizeof *key}}};
-  if (grt_finding_cache_find(cache, &name, sizeof *out_result, out_result) &&
-      still_holds(out_result, product)) {
-    return GRT_OK;
+  grt_race_result result;
+  if (!grt_finding_cache_find(cache, &name, sizeof result, &result) ||
+      !still_holds(&result, product, gpu)) {
+    bool was_fair = true;
+    GRT_TRY(grt_product_race(product, gpu, &result, &was_fair));
+    if (was_fair)
+      grt_finding_cache_keep(cache, &name, (grt_bytes){(const uint8_t *)&result, sizeof result});
   }
-  GRT_TRY(grt_product_race(product, gpu, out_result));
-  grt_finding_cache_keep(cache, &name,
-                         (grt_bytes){(const uint8_t *)out_result, sizeof *out_result});
+  *out_method = result.winner;
   return GRT_OK;
 }
 
 typedef struct choice {
-  struct choice *next;
+  const struct choice *next;
   course key;
   grt_product_method method;
 } choice;
 
-// Choices are only ever added at the end, so of two for one course the first stands.
-static grt_lock lock;
-static choice *choices;
+static grt_lock lock;  // also keeps races apart, which would spoil each other's times
+static const choice *choices;
 
-static const choice *look_up_or_add(const course *key, choice *added) {
-  (void)grt_lock_acquire(&lock);
-  choice **place = &choices;
-  while (*place && memcmp(&(*place)->key, key, sizeof *key) != 0) place = &(*place)->next;
-  if (!*place) *place = added;
-  const choice *found = *place;
-  grt_lock_release(&lock);
-  return found;
-}
-
-// Reads a provider's name, and perhaps a colon and a number.
-static grt_status read_name(const char *name, int *out_provider, size_t *out_number) {
-  const size_t length = strcspn(name, ":");
-  const char *digits = name + length + (name[length] == ':');
-  *out_number = strtoul(digits, NULL, 10);
-  for (*out_provider = 0; *out_provider < GRT_PRODUCT_PROVIDERS; ++*out_provider) {
-    const char *known = grt_product_providers[*out_provider]->name;
-    if (strlen(known) == length && strncmp(name, known, length) == 0 &&
-        !digits[strspn(digits, "0123456789")])
-      return GRT_OK;
+static grt_status choose(const grt_product_problem *product, grt_device *gpu,
+                         const grt_finding_cache *cache, grt_product_method *out_method) {
+  const course key = course_of(product, &grt_as_cuda(gpu)->info);
+  for (const choice *known = choices; known; known = known->next) {
+    if (memcmp(&known->key, &key, sizeof key) != 0) continue;
+    *out_method = known->method;
+    return GRT_OK;
   }
-  return grt_fail(GRT_UNSUPPORTED,
-                  "GRAPHRT_GPU_METHOD is '%s'; expected own, cublaslt or cudnn, perhaps with a "
-                  "number, as in 'own:2'",
-                  name);
-}
-
-static grt_status take_named(const grt_product_problem *product, grt_device *gpu, const char *name,
-                             grt_product_method *out_method) {
-  int provider = 0;
-  size_t number = 0;
-  GRT_TRY(read_name(name, &provider, &number));
-  if (!grt_product_providers[provider]->suits(product)) provider = 0;
-  grt_product_methods methods = {0};
-  GRT_TRY(gpu->ops->enter(gpu));
-  grt_status status =
-      grt_product_providers[provider]->list(product, &(grt_run_context){.gpu = gpu}, &methods);
-  gpu->ops->leave(gpu);
-  GRT_TRY(status);
-  if (!methods.count)
-    return grt_fail(GRT_UNSUPPORTED, "GRAPHRT_GPU_METHOD is '%s', which has no method for it",
-                    name);
-  *out_method = methods.items[number % methods.count];
-  out_method->provider = provider;
+  choice *added = NULL;
+  GRT_TRY(find(&key, product, gpu, cache, out_method));
+  GRT_TRY(grt_calloc(1, sizeof *added, &added));
+  *added = (choice){choices, key, *out_method};
+  choices = added;
   return GRT_OK;
 }
 
 grt_status grt_product_choose(const grt_product_problem *product, grt_device *gpu,
                               const grt_choice_settings *settings, grt_product_method *out_method) {
-  if (settings->method && *settings->method)
-    return take_named(product, gpu, settings->method, out_method);
-  const course key = course_of(product, &grt_as_cuda(gpu)->info);
-  const choice *known = look_up_or_add(&key, NULL);
-  if (!known) {
-    grt_race_result result;
-    choice *added = NULL;
-    GRT_TRY(find(&key, product, gpu, settings->cache, &result));
-    GRT_TRY(grt_calloc(1, sizeof *added, &added));
-    *added = (choice){NULL, key, result.winner};
-    known = look_up_or_add(&key, added);
-    if (known != added) free(added);
+  if (settings->method && *settings->method) {
+    return grt_product_method_named(product, gpu, settings->method, out_method);
   }
-  *out_method = known->method;
-  return GRT_OK;
+  bool is_intact = true;  // A forked child cannot use the GPU anyway.
+  GRT_TRY(grt_lock_wait(&lock, &is_intact));
+  grt_status status = choose(product, gpu, settings->cache, out_method);
+  grt_lock_release(&lock);
+  return status;
 }

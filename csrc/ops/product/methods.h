@@ -40,6 +40,10 @@ extern const grt_product_provider grt_by_own_kernels, grt_by_cublaslt, grt_by_cu
 // The first suits every product, and needs no library.
 extern const grt_product_provider *const grt_product_providers[GRT_PRODUCT_PROVIDERS];
 
+// The provider suits the product. It enters the GPU.
+GRT_MUST_USE grt_status grt_product_list(const grt_product_problem *product, int provider,
+                                         grt_device *gpu, grt_product_methods *out_methods);
+
 GRT_MUST_USE grt_status grt_product_queue(const grt_product_problem *product,
                                           const grt_product_method *method,
                                           grt_run_context *context);

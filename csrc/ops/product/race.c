@@ -1,8 +1,6 @@
 #include "ops/product/race.h"
 
 #include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
 
 #include "base/interrupt.h"
 #include "device/cuda_context.h"
@@ -11,7 +9,8 @@
 #define MOST_RUNS 10
 #define HEAT_SECONDS 1e-3
 #define HEATS 2
-// A method that takes so many times the best, and more than a timing's own cost, gets no heat.
+// A method that takes so many times the best, and more than a timing's own cost, is only run
+// singly.
 #define HOPELESS_FACTOR 2
 #define TIMING_SECONDS 20e-6
 // Bytes of this value make normal floats of both widths.
@@ -24,6 +23,7 @@ typedef struct {
   const grt_product_method *method;
   int runs;
   double best_seconds;
+  bool is_fair;
   grt_status refusal;  // the first
 } race;
 
@@ -71,23 +71,29 @@ static grt_status queue_runs(void *argument, grt_stream stream) {
   return GRT_OK;
 }
 
+// Lowers `seconds` to the least that a run takes.
+static grt_status time_heats(race *self, double *seconds) {
+  grt_device *gpu = self->context.gpu;
+  for (int heat = 0; heat < HEATS; heat++) {
+    double all = 0;
+    GRT_TRY(gpu->ops->run_timed(gpu, queue_runs, self, self->context.stream, &all));
+    *seconds = fmin(*seconds, all / self->runs);
+  }
+  return GRT_OK;
+}
+
 // The first run loads code and sizes the workspace.
 static grt_status time_method(race *self, const grt_product_method *method, double *out_seconds) {
   grt_device *gpu = self->context.gpu;
-  const grt_stream stream = self->context.stream;
+  *out_seconds = INFINITY;
   self->method = method;
   self->runs = 1;
   GRT_TRY(grt_interrupt_check());
-  GRT_TRY(gpu->ops->run_watched(gpu, queue_runs, self, stream));
-  GRT_TRY(gpu->ops->run_timed(gpu, queue_runs, self, stream, out_seconds));
+  GRT_TRY(gpu->ops->run_watched(gpu, queue_runs, self, self->context.stream));
+  GRT_TRY(time_heats(self, out_seconds));
   if (*out_seconds > HOPELESS_FACTOR * self->best_seconds + TIMING_SECONDS) return GRT_OK;
   self->runs = (int)fmin(MOST_RUNS, 1 + HEAT_SECONDS / *out_seconds);
-  for (int heat = 0; heat < HEATS; heat++) {
-    double seconds = 0;
-    GRT_TRY(gpu->ops->run_timed(gpu, queue_runs, self, stream, &seconds));
-    *out_seconds = fmin(*out_seconds, seconds / self->runs);
-  }
-  return GRT_OK;
+  return self->runs > 1 ? time_heats(self, out_seconds) : GRT_OK;
 }
 
 // Passes on only what ends the race. Consumes `status`.
@@ -95,21 +101,20 @@ static grt_status excuse(race *self, grt_status status) {
   if (!status) return GRT_OK;
   const grt_code code = grt_status_code(status);
   if (code == GRT_DEVICE_LOST || code == GRT_INTERRUPTED) return status;
-  if (getenv("TEMP_RACE")) fprintf(stderr, " [%.150s]", grt_status_message(status));
+  if (code == GRT_OUT_OF_MEMORY) self->is_fair = false;
   self->refusal = grt_status_first(self->refusal, status);
   return GRT_OK;
 }
 
 static grt_status time_provider(race *self, int provider, grt_product_method *best) {
-  grt_product_methods methods = {0};
-  GRT_TRY(excuse(self,
-                 grt_product_providers[provider]->list(&self->product, &self->context, &methods)));
-  if (getenv("TEMP_RACE")) fprintf(stderr, " |%c", "KLD"[provider]);
+  grt_product_methods methods;
+  grt_status unlisted = grt_product_list(&self->product, provider, self->context.gpu, &methods);
+  // Whatever a library says when it cannot make a handle, the usual cause is a lack of memory.
+  if (unlisted) self->is_fair = false;
+  GRT_TRY(excuse(self, unlisted));
   for (size_t i = 0; i < methods.count; i++) {
-    double seconds = INFINITY;
-    methods.items[i].provider = provider;
+    double seconds = 0;
     grt_status status = time_method(self, &methods.items[i], &seconds);
-    if (getenv("TEMP_RACE")) fprintf(stderr, " %.1f", 1e6 * seconds);
     if (!status && seconds < self->best_seconds) {
       self->best_seconds = seconds;
       *best = methods.items[i];
@@ -128,19 +133,10 @@ uint64_t grt_entrant_version(const grt_product_problem *product, int provider) {
 
 static grt_status time_all(race *self, grt_race_result *result) {
   GRT_TRY(lend_arrays(self));
-  const grt_images *im = &self->product.conv.images;
-  if (getenv("TEMP_RACE"))
-    fprintf(stderr, "RACE p%d m%zu n%zu k%zu w%d g%zu a%d", self->product.precision,
-            grt_output_pixels(im), im->output_channels, grt_conv_terms(&self->product.conv),
-            (int)im->down.kernel, self->product.conv.groups,
-            self->product.conv.epilogue.activation.kind);
   for (int provider = 0; provider < GRT_PRODUCT_PROVIDERS; provider++) {
     result->versions[provider] = grt_entrant_version(&self->product, provider);
     if (result->versions[provider]) GRT_TRY(time_provider(self, provider, &result->winner));
   }
-  if (getenv("TEMP_RACE"))
-    fprintf(stderr, " => %c%d %.1f\n", "KLD"[result->winner.provider], result -> winner.variant,
-            1e6 * self->best_seconds);
   if (isfinite(self->best_seconds)) return GRT_OK;
   grt_status refusal = self->refusal;
   self->refusal = GRT_OK;
@@ -148,13 +144,14 @@ static grt_status time_all(race *self, grt_race_result *result) {
 }
 
 grt_status grt_product_race(const grt_product_problem *product, grt_device *gpu,
-                            grt_race_result *out_result) {
+                            grt_race_result *out_result, bool *out_was_fair) {
   const grt_scratch empty = {.device = gpu, .release_to = GRT_TO_DEVICE};
   race self = {.product = *product,
                .context = {.gpu = gpu, .gpu_scratch = &self.workspace},
                .arrays = empty,
                .workspace = empty,
-               .best_seconds = INFINITY};
+               .best_seconds = INFINITY,
+               .is_fair = true};
   *out_result = (grt_race_result){0};
   GRT_TRY(gpu->ops->synchronize(gpu));
   GRT_TRY(gpu->ops->stream_create(gpu, &self.context.stream));
@@ -167,5 +164,6 @@ grt_status grt_product_race(const grt_product_problem *product, grt_device *gpu,
   grt_scratch_release(&self.workspace);
   grt_scratch_release(&self.arrays);
   grt_status_free(self.refusal);
+  *out_was_fair = self.is_fair;
   return status;
 }

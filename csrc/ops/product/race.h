@@ -13,8 +13,8 @@ typedef struct {
 uint64_t grt_entrant_version(const grt_product_problem *product, int provider);
 
 // Of the product's pointers it reads only which of the epilogue's are set. It fails if no method
-// works.
+// works. It was not fair if some method may have lacked only memory.
 GRT_MUST_USE grt_status grt_product_race(const grt_product_problem *product, grt_device *gpu,
-                                         grt_race_result *out_result);
+                                         grt_race_result *out_result, bool *out_was_fair);
 
 #endif

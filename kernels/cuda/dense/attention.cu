@@ -91,7 +91,7 @@ class Block {
   }
 
   __device__ void run() {
-    for (int key = 0; key < job_.keys; key += kKeys) {
+    for (uint32_t key = 0; key < job_.keys; key += kKeys) {
       score(key);
       const int width = job_.value_features;
       fetch_tile<kKeys>(shared_.keys_or_values,
@@ -120,7 +120,7 @@ class Block {
     const int width = job_.features;
     const uint32_t stride = job_.input_heads * width;
     const bool is_aligned = width % kPiece<T> == 0;
-    for (int first = 0; first < width; first += kFeatures) {
+    for (uint32_t first = 0; first < width; first += kFeatures) {
       fetch_tile<kQueries>(shared_.queries,
                            row_of(job_.q, job_.queries, first_query_, width) + first, stride,
                            job_.queries - first_query_, width - first, is_aligned);

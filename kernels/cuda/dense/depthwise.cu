@@ -104,7 +104,7 @@ bool suits_depthwise(const grt_product_problem &product, int kernel) {
   const size_t groups = product.conv.groups;
   const bool has_strips =
       side_of(images) && images.across.stride == 1 && images.across.dilation == 1;
-  return !product.is_transposed && !product.outputs_first && is_small(images) &&
+  return !product.is_transposed && !product.outputs_first && is_usual(images) &&
          groups == images.input_channels && groups == images.output_channels &&
          groups % kChannels == 0 && (kernel == 0 || has_strips);
 }

@@ -1,5 +1,6 @@
 // Writes out the matrix that tiled.cuh gathers as it goes. Each thread moves 16 bytes.
-#include "kernels/cuda/dense/product.cuh"
+#include "kernels/cuda/chained.cuh"
+#include "kernels/cuda/dense/windows.cuh"
 
 namespace grt {
 namespace {
@@ -36,7 +37,7 @@ size_t grt_cuda_patches_size(const grt_product_problem *product) {
   const grt_images &images = product->conv.images;
   const size_t elements = grt_output_pixels(&images) * grt_conv_terms(&product->conv);
   const bool suits = !product->is_transposed && product->conv.groups == 1 && product->count == 1 &&
-                     grt::is_small(images) && grt::pixel_bytes(*product) % sizeof(uint4) == 0 &&
+                     grt::is_usual(images) && grt::pixel_bytes(*product) % sizeof(uint4) == 0 &&
                      elements <= GRT_LAUNCH_MAX_ELEMENTS;
   return suits ? elements * grt_precision_size(product->precision) : 0;
 }

@@ -1,5 +1,6 @@
 // Pooling. A team of threads takes each element of the output, and shares the taps that are inside.
-#include "kernels/cuda/dense/product.cuh"
+#include "kernels/cuda/dense/windows.cuh"
+#include "kernels/cuda/floats.cuh"
 #include "kernels/cuda/teams.cuh"
 #include "kernels/taps.h"
 

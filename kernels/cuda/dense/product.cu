@@ -21,15 +21,19 @@ struct Job {
   bool is_transposed;
 };
 
-// The input's position that a tap brings to the output's `position`, or a negative number.
+// Those that may bring an input to the output's `position`.
+__device__ grt_span taps_of(const grt_window_axis &axis, bool is_transposed, int64_t position) {
+  if (!is_transposed) return grt_taps_in_input(&axis, position);
+  const int64_t end = position + axis.before + 1;
+  return grt_steps_within(0, axis.dilation, axis.kernel, {end - axis.input * axis.stride, end});
+}
+
+// The input's position that one of those brings, or -1 if it falls between two.
 __device__ int64_t source_of(const grt_window_axis &axis, bool is_transposed, int64_t position,
                              int64_t tap) {
-  int64_t source = grt_tap_place(&axis, position, tap);
-  if (is_transposed) {
-    const int64_t distance = position - grt_tap_place(&axis, 0, tap);
-    source = distance % axis.stride ? -1 : distance / axis.stride;
-  }
-  return source < axis.input ? source : -1;
+  if (!is_transposed) return grt_tap_place(&axis, position, tap);
+  const int64_t distance = position - grt_tap_place(&axis, 0, tap);
+  return distance % axis.stride ? -1 : distance / axis.stride;
 }
 
 template <typename T>
@@ -45,9 +49,11 @@ __global__ void sum_directly(const Job<T> job) {
   const T *weights = operands.weights + operands.weights_stack.offset(product) +
                      group * job.group_step + own * job.output_step;
   Floats<1> sum = job.output.template bias_at<1>(channel);
-  for (uint32_t i = 0; i < job.down.kernel; ++i) {
+  const grt_span rows = taps_of(job.down, job.is_transposed, pixel.y);
+  const grt_span columns = taps_of(job.across, job.is_transposed, pixel.x);
+  for (uint32_t i = rows.first; i < rows.end; ++i) {
     const int64_t y = source_of(job.down, job.is_transposed, pixel.y, i);
-    for (uint32_t j = 0; y >= 0 && j < job.across.kernel; ++j) {
+    for (uint32_t j = columns.first; y >= 0 && j < columns.end; ++j) {
       const int64_t x = source_of(job.across, job.is_transposed, pixel.x, j);
       if (x < 0) continue;
       const T *values =
@@ -115,12 +121,27 @@ cudaError_t launch_epilogue(const grt_product_problem &product, void *stream) {
                         Output<T>(product.conv), Divisor(channels), static_cast<uint32_t>(count));
 }
 
+TiledKernel tiled(const grt_product_problem &product, int kernel) {
+  const auto find = product.precision == GRT_FP16   ? tiled_kernel<GRT_FP16>
+                    : product.precision == GRT_TF32 ? tiled_kernel<GRT_TF32>
+                                                    : tiled_kernel<GRT_FP32>;
+  return find(kernel - kFirstTiled, product.outputs_first);
+}
+
+bool has_shared_memory(size_t bytes) {
+  int device = 0, most = 0;
+  cudaError_t error = cudaGetDevice(&device);
+  if (!error)
+    error = cudaDeviceGetAttribute(&most, cudaDevAttrMaxSharedMemoryPerBlockOptin, device);
+  return !finish(error).error && bytes <= static_cast<size_t>(most);
+}
+
 bool suits_tiles(const grt_product_problem &product) {
   constexpr size_t kMostLayers = 65535, kLeastArea = 16;
   const grt_conv_problem &conv = product.conv;
   // Of a tile's rows and columns, narrow groups would use too few.
   const size_t area = grt_conv_terms(&conv) * conv.images.output_channels / conv.groups;
-  return is_small(conv.images) && area >= kLeastArea &&
+  return is_usual(conv.images) && area >= kLeastArea &&
          product.count * conv.groups <= kMostLayers &&
          (conv.groups == 1 || conv.groups < conv.images.input_channels);
 }
@@ -129,7 +150,10 @@ bool suits_tiles(const grt_product_problem &product) {
 }  // namespace grt
 
 bool grt_cuda_product_suits(const grt_product_problem *product, int kernel) {
-  if (kernel >= grt::kFirstTiled) return grt::suits_tiles(*product);
+  if (kernel >= grt::kFirstTiled) {
+    return grt::suits_tiles(*product) &&
+           grt::has_shared_memory(grt::tiled(*product, kernel).shared_bytes);
+  }
   return kernel == 0 || grt::suits_depthwise(*product, kernel - grt::kFirstDepthwise);
 }
 
@@ -142,10 +166,7 @@ grt_launch_result grt_cuda_multiply(const grt_product_problem *product, int kern
   if (kernel < grt::kFirstTiled) {
     return grt::finish(grt::launch_depthwise(*product, kernel - grt::kFirstDepthwise, stream));
   }
-  const auto launch = is_half                          ? grt::launch_tiled<GRT_FP16>
-                      : product->precision == GRT_TF32 ? grt::launch_tiled<GRT_TF32>
-                                                       : grt::launch_tiled<GRT_FP32>;
-  return grt::finish(launch(*product, kernel - grt::kFirstTiled, stream));
+  return grt::finish(grt::tiled(*product, kernel).launch(*product, stream));
 }
 
 grt_launch_result grt_cuda_epilogue(const grt_product_problem *product, void *stream) {

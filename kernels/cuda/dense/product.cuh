@@ -3,6 +3,7 @@
 #define GRT_KERNELS_CUDA_DENSE_PRODUCT_CUH
 
 #include "kernels/cuda/chained.cuh"
+#include "kernels/cuda/dense/windows.cuh"
 #include "kernels/cuda/floats.cuh"
 #include "kernels/cuda/positions.cuh"
 #include "kernels/dense.h"
@@ -37,54 +38,6 @@ struct Output {
   }
 };
 
-struct Pixel {
-  uint32_t image, y, x;
-};
-
-// Numbers the pixels of the output.
-class Pixels {
- public:
-  explicit Pixels(const grt_images &images)
-      : height_(images.down.output), width_(images.across.output) {}
-
-  __device__ Pixel at(uint32_t number) const {
-    const auto [rows, x] = width_.divide(number);
-    const auto [image, y] = height_.divide(rows);
-    return {image, y, x};
-  }
-
- private:
-  Divisor height_, width_;
-};
-
-// A grt_window_axis that is_small.
-struct WindowAxis {
-  int input, kernel, stride, dilation, before;
-
-  explicit WindowAxis(const grt_window_axis &axis)
-      : input(static_cast<int>(axis.input)),
-        kernel(static_cast<int>(axis.kernel)),
-        stride(static_cast<int>(axis.stride)),
-        dilation(static_cast<int>(axis.dilation)),
-        before(static_cast<int>(axis.before)) {}
-
-  __device__ bool has(int place) const {
-    return static_cast<unsigned>(place) < static_cast<unsigned>(input);
-  }
-};
-
-// Whether the place of every tap fits an int, with room to spare.
-inline bool is_small(const grt_images &images) {
-  constexpr int64_t kMost = 1 << 28;
-  for (const grt_window_axis &axis : {images.down, images.across}) {
-    if (axis.output * axis.stride > kMost || axis.kernel * axis.dilation > kMost ||
-        axis.before > kMost || axis.before < -kMost) {
-      return false;
-    }
-  }
-  return true;
-}
-
 template <typename T>
 struct Operands {
   const T *input, *weights;
@@ -102,9 +55,14 @@ constexpr int kDepthwiseKernels = 2, kTiledKernels = 6;
 bool suits_depthwise(const grt_product_problem &product, int kernel);
 cudaError_t launch_depthwise(const grt_product_problem &product, int kernel, void *stream);
 
+struct TiledKernel {
+  cudaError_t (*launch)(const grt_product_problem &product, void *stream);
+  size_t shared_bytes;
+};
+
 // Each precision is compiled in a file of its own, since it takes long.
 template <grt_precision P>
-cudaError_t launch_tiled(const grt_product_problem &product, int kernel, void *stream);
+TiledKernel tiled_kernel(int number, bool outputs_first);
 
 }  // namespace grt
 

@@ -276,18 +276,19 @@ cudaError_t launch_shape(const grt_product_problem &product, void *stream) {
                         stream, job);
 }
 
-template <grt_precision P, int... kWarps>
-cudaError_t launch_warps(const grt_product_problem &product, void *stream) {
-  return (product.outputs_first ? launch_shape<Tile<P, true, kWarps...>>
-                                : launch_shape<Tile<P, false, kWarps...>>)(product, stream);
-}
+template <grt_precision P, bool kOutputsFirst, int... kWarps>
+constexpr TiledKernel kKernel = {launch_shape<Tile<P, kOutputsFirst, kWarps...>>,
+                                 Tile<P, kOutputsFirst, kWarps...>::kSharedBytes};
+
+// The first fits the shared memory of every GPU.
+template <grt_precision P, bool kFirst>
+constexpr TiledKernel kKernels[kTiledKernels] = {
+    kKernel<P, kFirst, 2, 2, 1>, kKernel<P, kFirst, 4, 1, 1>, kKernel<P, kFirst, 2, 1, 2>,
+    kKernel<P, kFirst, 2, 2, 2>, kKernel<P, kFirst, 1, 1, 4>, kKernel<P, kFirst, 1, 1, 8>};
 
 template <grt_precision P>
-cudaError_t launch_tiled(const grt_product_problem &product, int kernel, void *stream) {
-  constexpr cudaError_t (*kLaunchers[kTiledKernels])(const grt_product_problem &, void *) = {
-      launch_warps<P, 2, 2, 1>, launch_warps<P, 4, 1, 1>, launch_warps<P, 2, 1, 2>,
-      launch_warps<P, 2, 2, 2>, launch_warps<P, 1, 1, 4>, launch_warps<P, 1, 1, 8>};
-  return kLaunchers[kernel](product, stream);
+TiledKernel tiled_kernel(int number, bool outputs_first) {
+  return outputs_first ? kKernels<P, true>[number] : kKernels<P, false>[number];
 }
 
 }  // namespace grt

@@ -1,3 +1,3 @@
 #include "kernels/cuda/dense/tiled.cuh"
 
-template cudaError_t grt::launch_tiled<GRT_TF32>(const grt_product_problem &, int, void *);
+template grt::TiledKernel grt::tiled_kernel<GRT_TF32>(int, bool);

@@ -34,7 +34,8 @@ class BuiltLibrary(Module):
         graph, precision = self._model.graph, self._model.precision
         if not is_for_gpu:
             return lower(lay_out_for_cpu(graph))
-        return lower(lay_out_for_gpu(graph, precision == "fp16"), precision == "tf32")
+        # With the same names, the other layout's weights would be taken for these.
+        return lower(lay_out_for_gpu(graph, precision == "fp16"), precision == "tf32", "gpu_p")
 
     def _laid_out(self, is_for_gpu: bool) -> Module:
         """Made at first need, so that building and saving cost no second copy of the weights."""
@@ -76,10 +77,12 @@ class BuiltLibrary(Module):
             file.writelines(container.pieces_of(self._model))
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"path": self._path, "file": b"".join(container.pieces_of(self._model))}
+        file = b"".join(container.pieces_of(self._model))
+        return {"path": self._path, "file": file, "is_for_gpu": self._is_for_gpu}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         BuiltLibrary.__init__(self, container.read(state["file"]), state["path"])
+        self._is_for_gpu = state.get("is_for_gpu", False)
 
 
 def open_saved(file: File) -> BuiltLibrary:

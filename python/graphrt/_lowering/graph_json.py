@@ -35,9 +35,9 @@ def _heads(graph: Graph) -> list[Value]:
     return heads
 
 
-def _weights(nodes: Sequence[Node], inputs: Sequence[Value]) -> dict[Value, str]:
+def _weights(nodes: Sequence[Node], inputs: Sequence[Value], prefix: str) -> dict[Value, str]:
     taken = {value.name for value in inputs}
-    names = (f"p{number}" for number in itertools.count())
+    names = (f"{prefix}{number}" for number in itertools.count())
     constants = dict.fromkeys(v for node in nodes for v in node.inputs if v.data is not None)
     return dict(zip(constants, (name for name in names if name not in taken)))
 
@@ -55,14 +55,15 @@ def _operator(node: Node, references: dict[Value, list[int]], is_tf32: bool) -> 
     return {"op": "tvm_op", "name": node.name, "attrs": attrs, "inputs": inputs}
 
 
-def lower(graph: Graph, is_tf32: bool = False) -> Lowered:
+def lower(graph: Graph, is_tf32: bool = False, prefix: str = "p") -> Lowered:
     """Return the graph's JSON and its weights. The outputs' lengths are the last heads.
 
-    With `is_tf32`, a GPU may round the float32 operands of products to TF32.
+    With `is_tf32`, a GPU may round the float32 operands of products to TF32. The weights are
+    numbered after `prefix`.
     """
     heads = _heads(graph)
     nodes = [*graph.nodes(), *(value.node for value in heads if value.node)]
-    weights = _weights(nodes, graph.inputs)
+    weights = _weights(nodes, graph.inputs, prefix)
     arguments = {**{value: value.name for value in graph.inputs}, **weights}
     rows = [*((value,) for value in arguments), *(node.outputs for node in nodes)]
     references = {value: [i, j, 0] for i, row in enumerate(rows) for j, value in enumerate(row)}

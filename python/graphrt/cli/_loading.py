@@ -30,7 +30,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--device",
         type=_option_types.device,
-        help="cpu, cuda or cuda:N (default: what it was built for)",
+        help="cpu, cuda or cuda:N (default: what TVM built it for, else cpu)",
     )
     group.add_argument("--name", help="which model, of a library that holds several")
     _shapes.add_option(group)

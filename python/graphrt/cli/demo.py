@@ -57,7 +57,7 @@ def _load(device: Device | None) -> GraphModule:
     if device is None and graphrt.cuda().exist:
         try:
             return graphrt.load(MODEL_PATH, graphrt.cuda())
-        except (graphrt.UnsupportedError, graphrt.OutOfMemoryError) as error:
+        except (graphrt.UnsupportedError, graphrt.OutOfMemoryError, graphrt.DeviceError) as error:
             warn(f"running on the CPU, because the GPU would not do: {error}")
     return graphrt.load(MODEL_PATH, device)
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import re
 from typing import TYPE_CHECKING, Any, Callable, Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
@@ -175,8 +174,11 @@ class Factory(BuiltLibrary):
 
 
 def _names_a_gpu(target: Any) -> bool:
-    target = target or Target.current()
-    return bool(re.search(r"\b(cuda|nvptx|nvidia)\b", str(target)))
+    """A dict without a "kind" has a target for each type of device."""
+    is_several = isinstance(target, Mapping) and "kind" not in target
+    targets = target.values() if is_several else target if isinstance(target, list) else [target]
+    given = (each or Target.current() or "llvm" for each in targets)
+    return any(Target(each).kind.device_type == _device.CUDA for each in given)
 
 
 def build(

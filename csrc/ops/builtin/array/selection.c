@@ -100,10 +100,14 @@ static grt_status launch_nms(const void *self, grt_view *const *tensors, size_t 
   void *row_count = tensors[ROW_COUNT]->data;
   if (slots == 0)
     return context->gpu->ops->zero(context->gpu, row_count, sizeof(int64_t), context->stream);
-  GRT_TRY(grt_scratch_take(context->gpu_scratch, (slots + nms.images) * sizeof(int64_t), &kept));
+  GRT_TRY(
+      grt_scratch_take(context->gpu_scratch, (slots + 2 * nms.images) * sizeof(int64_t), &kept));
   nms.late = late;
   GRT_TRY(suppress(&nms, tensors, kept, context));
-  return GRT_LAUNCH(context, nms_rows, &nms, tensors[ROWS]->data, row_count);
+  int64_t *sums = nms.kept_counts + nms.images;
+  GRT_TRY(GRT_LAUNCH(context, cum_sum, GRT_ELEMENT_INT64, (grt_around_axis){1, nms.images, 1},
+                     nms.kept_counts, sums));
+  return GRT_LAUNCH(context, nms_rows, &nms, sums, tensors[ROWS]->data, row_count);
 }
 
 grt_status grt_make_nms(const grt_builtin_node *node, grt_op *out_op) {

@@ -34,7 +34,7 @@ grt_status grt_make_gpu_product(const grt_builtin_node *node, const grt_product_
 grt_status grt_read_gpu_layout(const grt_builtin_node *node, const char *key, bool *out_is_used) {
   GRT_TRY(grt_attribute_option(node->attributes, key, out_is_used));
   if (node->gpu || !*out_is_used) return GRT_OK;
-  return grt_fail(GRT_UNSUPPORTED, "the graph was laid out for a GPU");
+  return grt_fail(GRT_UNSUPPORTED, "the graph was laid out for a GPU; pass cuda(0)");
 }
 
 grt_status grt_read_precision(const grt_builtin_node *node, grt_precision *out_precision) {
