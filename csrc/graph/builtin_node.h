@@ -8,6 +8,7 @@
 #include "ops/product/choice.h"
 
 // `node` is a GRT_NODE_BUILTIN of a checked graph, in whose arena the operator lives.
+// `settings` are read only with a GPU.
 GRT_MUST_USE grt_status grt_builtin_node_resolve(grt_graph *graph, const grt_node *node,
                                                  grt_device *gpu,
                                                  const grt_choice_settings *settings,

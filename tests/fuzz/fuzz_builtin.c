@@ -65,7 +65,7 @@ static void run_repeatedly(grt_op op, const grt_node *node, grt_view *const *ten
 
 static void try_node(grt_graph *graph, const grt_node *node, uint64_t seed) {
   grt_op op = {0};
-  if (!accepted(grt_builtin_node_resolve(graph, node, NULL, &op))) return;
+  if (!accepted(grt_builtin_node_resolve(graph, node, NULL, NULL, &op))) return;
   const size_t count = node->operand_count;
   if (!op.run || count > MOST_TENSORS) return;
   grt_view views[MOST_TENSORS], *tensors[MOST_TENSORS];

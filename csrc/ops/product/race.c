@@ -20,7 +20,7 @@ typedef struct {
   grt_product_problem product;
   grt_run_context context;
   grt_scratch arrays, workspace;
-  const grt_product_method *method;
+  grt_product_method method;
   int runs;
   double best_seconds;
   bool is_fair;
@@ -65,7 +65,7 @@ static grt_status queue_runs(void *argument, grt_stream stream) {
   (void)stream;
   race *self = argument;
   for (int i = 0; i < self->runs; i++) {
-    grt_status status = grt_product_queue(&self->product, self->method, &self->context);
+    grt_status status = grt_product_queue(&self->product, &self->method, &self->context);
     GRT_TRY(grt_status_first(status, grt_scratch_reset(&self->workspace)));
   }
   return GRT_OK;
@@ -86,7 +86,7 @@ static grt_status time_heats(race *self, double *seconds) {
 static grt_status time_method(race *self, const grt_product_method *method, double *out_seconds) {
   grt_device *gpu = self->context.gpu;
   *out_seconds = INFINITY;
-  self->method = method;
+  self->method = *method;
   self->runs = 1;
   GRT_TRY(grt_interrupt_check());
   GRT_TRY(gpu->ops->run_watched(gpu, queue_runs, self, self->context.stream));
