@@ -23,6 +23,7 @@ import torch
 import torch_peer
 from compare import Worker, find_fault
 from compare_onnx import open_peer, relative_error
+from detections import compare_detections
 from report import Result, format_rows, format_spread
 from settings import DEFAULT_CORPUS, add_setting
 from worker import median_seconds
@@ -37,7 +38,7 @@ WORKS = ("fastdepth", "yolov3-convolutions", "yolov3", "yolox", "bert")
 TOLERANCES = {"fp32": 1e-4, "tf32": 2e-2, "fp16": 1e-2}
 # PyTorch's float16 also rounds the first layers, where YOLOX loses most.
 PEER_TOLERANCES = {**TOLERANCES, "fp16": 3e-2}
-# With fewer bits, a detection at the edge of TOP_K or of the IoU's threshold may come or go.
+# Of the detections that may come or go, as close calls.
 UNMATCHED_SHARES = {"fp32": 0, "tf32": 0.05, "fp16": 0.05}
 
 Turn = Callable[[float], float]  # Runs for so many seconds, and gives the median.
@@ -50,26 +51,17 @@ def model_of(work: str, corpus: Path) -> bytes:
     return getattr(onnx_networks, network)(**({"ends": ends} if ends else {})).SerializeToString()
 
 
-def compare_detections(found: np.ndarray, expected: np.ndarray) -> tuple[float, float]:
-    """The error of those with a partner of their class within a pixel, and the others' share."""
-    apart = np.abs(found[:, None, 2:] - expected[:, 2:]).max(2, initial=0)
-    ours, theirs = np.nonzero((apart < 1) & (found[:, None, 0] == expected[:, 0]))
-    parts = (slice(1, 2), slice(2, 6))
-    error = max(relative_error(found[ours, part], expected[theirs, part]) for part in parts)
-    return error, 1 - (len(set(ours)) + len(set(theirs))) / (len(found) + len(expected))
-
-
 def check(
     work: str, run: Callable, inputs: list, references: list, tolerance: float, share: float = 0
 ) -> str:
     """Returns the worst error, or ends the benchmark if it is too great."""
     outputs = [run(x) for x in inputs]
     if work == "yolov3":
-        errors, shares = zip(*map(compare_detections, outputs, references))
+        errors, shares, faults = zip(*map(compare_detections, outputs, references))
     else:
-        errors, shares = list(map(relative_error, outputs, references)), [0]
-    text = f"{max(errors):.1e}" + f", {max(shares):.1%} unmatched" * (work == "yolov3")
-    if not (max(errors) <= tolerance and max(shares) <= share):
+        errors, shares, faults = list(map(relative_error, outputs, references)), [0], []
+    text = f"{max(errors):.1e}" + f", {max(shares):.1%} close calls" * (work == "yolov3")
+    if any(faults) or not (max(errors) <= tolerance and max(shares) <= share):
         sys.exit(f"{work}: {run} differs from ONNX Runtime: {text}")
     return text
 

@@ -12,6 +12,7 @@ from graphrt._ir import Gather, Map, Matmul, Step
 from graphrt.contrib import graph_executor
 from graphrt.contrib.debugger import debug_executor
 from graphrt.runtime import save_param_dict
+from graphrt.testing import assert_same_detections
 from support import raises, run_script, sample
 from support.built import executor_of, graph_of
 from support.command_line import json_of
@@ -82,6 +83,31 @@ def test_precision_decides_the_rounding():
     }
     assert errors["fp32"] < 1e-6 < 1e-4 < errors["fp16"] < 1e-3
     assert errors["tf32"] < 1e-3
+
+
+def yolox_detections(head):
+    """Class, score and corners of those that score over 0.3, after NMS."""
+    cells = [(x, y, step) for step in (8, 16, 32) for y, x in np.ndindex(416 // step, 416 // step)]
+    grid, steps = np.split(np.float32(cells), [2], axis=1)
+    centres, halves = (head[:, :2] + grid) * steps, np.exp(head[:, 2:4]) * steps / 2
+    boxes = np.hstack([centres - halves, centres + halves])
+    scores, classes = head[:, 4] * head[:, 5:].max(1), head[:, 5:].argmax(1)
+    kept = graphrt.ops.batched_nms(boxes, scores, classes, 0.45, score_threshold=0.3)
+    return np.column_stack([classes, scores, boxes])[kept]
+
+
+@each_precision
+def test_yolox_finds_what_onnx_runtime_finds(precision, corpus):
+    path = corpus / "yolox" / "yolox_nano.onnx"
+    picture = np.load(corpus / "yolox" / "dog.npz")["input"].astype("float32")
+    session = pytest.importorskip("onnxruntime").InferenceSession(path)
+    (expected,) = session.run(None, {"images": picture})
+    (found,) = graphrt.build(path, precision=precision)["default"](GPU)(picture)
+    most = {"fp32": 1e-4, "tf32": 2e-2, "fp16": 1e-2}[precision]
+    assert np.linalg.norm(found - expected) < most * np.linalg.norm(expected)
+    ours, theirs = yolox_detections(found[0]), yolox_detections(expected[0])
+    assert {1, 2, 16} <= set(theirs[:, 0])  # The bicycle, the car and the dog.
+    assert_same_detections(ours, theirs, score_atol=most)
 
 
 def test_a_relay_script_for_cuda():

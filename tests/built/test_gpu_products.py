@@ -26,7 +26,7 @@ TOLERANCES = {"fp32": 3e-5, "tf32": 6e-3, "fp16": 8e-3}
 METHODS = [
     *(f"own:{number}" for number in range(7)),
     *(f"cublaslt:{number}" for number in (0, 1, 5)),
-    *(f"cudnn:{number}" for number in range(3)),
+    *(f"cudnn:{number}" for number in range(2)),
     "",
 ]
 RELU = Epilogue(True, "relu")
@@ -92,7 +92,7 @@ def test_matmul(precision, method):
             check_product(Matmul(FULL_EPILOGUE, True), precision, a, b[::-1], output, a[-1])
 
 
-@pytest.mark.parametrize("name", ["own:0", "own:6", "cublaslt", "cudnn:0", "cudnn:1", "cudnn:2"])
+@pytest.mark.parametrize("name", ["own:0", "own:6", "cublaslt", "cudnn:0", "cudnn:1"])
 def test_epilogues(precision, name, monkeypatch):
     monkeypatch.setenv("GRAPHRT_GPU_METHOD", name)
     image = (1, 5, 6, 16)

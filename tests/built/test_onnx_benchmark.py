@@ -43,3 +43,20 @@ def test_faults(ours, peer, fault):
     runtimes = [lambda feed, f=f: [f(feed["x"])] for f in (ours, peer, peer)]
     feeds = [{"x": np.full(3, value)} for value in (1.0, 2.0)]
     assert importlib.import_module("compare_onnx").check("model", runtimes, feeds)[1] == fault
+
+
+@pytest.mark.parametrize(
+    ("extra", "unexplained"),
+    [
+        ([0, 0.301, 50, 50, 60, 60], 0),  # As low as the lowest.
+        ([0, 0.9, 2, 0, 12, 10], 0),  # It ties with a rival.
+        ([0, 0.95, 2, 0, 12, 10], 1),
+        ([1, 0.9, 2, 0, 12, 10], 1),
+        ([0, 0.5, 50, 50, 60, 60], 1),
+    ],
+)
+def test_a_detection_without_a_partner_must_be_a_close_call(extra, unexplained):
+    compare = importlib.import_module("detections").compare_detections
+    rows = np.array([[0, 0.9, 0, 0, 10, 10], [2, 0.3, 20, 20, 30, 30]])
+    more = np.vstack([extra, rows[::-1]])
+    assert compare(more, rows) == compare(rows, more) == (0, 0.2, unexplained)

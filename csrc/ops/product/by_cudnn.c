@@ -1,8 +1,9 @@
-// Products by cuDNN. A variant is one of its algorithms, with or without its own epilogue.
+// Products by cuDNN. With channels last, only one of its algorithms is both quick and exact, and
+// sums in a fixed order. It has the same number going backward.
 #include "ops/convolution.h"
 #include "ops/product/methods.h"
 
-enum { FUSED = 1 << 8 };
+enum { PLAIN, FUSED };  // The variants. The second adds the bias and applies a ReLU.
 
 // cuDNN pads both ends alike, and has every window that then fits.
 static bool is_regular(grt_window_axis axis, bool is_transposed) {
@@ -28,29 +29,17 @@ static grt_status find_version(size_t *out_version) {
   return GRT_OK;
 }
 
-static bool is_three_in_a_row(grt_window_axis axis) {
-  return axis.kernel == 3 && axis.stride == 1 && axis.dilation == 1;
-}
-
 static grt_status list(const grt_product_problem *product, grt_run_context *context,
                        grt_product_methods *methods) {
   const grt_cudnn *cudnn = NULL;
   void *handle = NULL;
   GRT_TRY(grt_cudnn_open(&cudnn));
   GRT_TRY(grt_gpu_library_handle(&cudnn->base, context->gpu, context->stream, &handle));
-  const grt_conv_problem *conv = &product->conv;
-  const grt_epilogue *epilogue = &conv->epilogue;
-  // Going backward, this number is also a matrix product, and the one that sums in a fixed order.
-  methods->items[methods->count++].variant = GRT_CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_PRECOMP_GEMM;
-  if (product->is_transposed) return GRT_OK;
-  // Winograd's method would round its transforms to the fewer bits of the other precisions.
-  if (product->precision == GRT_FP32 && conv->groups == 1 && is_three_in_a_row(conv->images.down) &&
-      is_three_in_a_row(conv->images.across)) {
-    methods->items[methods->count++].variant = GRT_CUDNN_CONVOLUTION_FWD_ALGO_WINOGRAD_NONFUSED;
-  }
-  if (epilogue->bias && !epilogue->before && epilogue->activation.kind == GRT_ACTIVATION_RELU) {
-    methods->items[methods->count++].variant =
-        GRT_CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_PRECOMP_GEMM | FUSED;
+  const grt_epilogue *epilogue = &product->conv.epilogue;
+  methods->items[methods->count++].variant = PLAIN;
+  if (!product->is_transposed && epilogue->bias && !epilogue->before &&
+      epilogue->activation.kind == GRT_ACTIVATION_RELU) {
+    methods->items[methods->count++].variant = FUSED;
   }
   return GRT_OK;
 }
@@ -62,7 +51,7 @@ static grt_status queue(const grt_product_problem *product, const grt_product_me
   const int64_t batch = (int64_t)images->batch, groups = (int64_t)product->conv.groups;
   const int64_t inputs = (int64_t)images->input_channels,
                 outputs = (int64_t)images->output_channels;
-  const bool is_backward = product->is_transposed, is_fused = method->variant & FUSED;
+  const bool is_backward = product->is_transposed, is_fused = method->variant == FUSED;
   const int64_t shapes[][4] = {
       {batch, down.input, across.input, inputs},
       {batch, down.output, across.output, outputs},
@@ -90,7 +79,7 @@ static grt_status queue(const grt_product_problem *product, const grt_product_me
       .dilation = {down.dilation, across.dilation},
       .groups = groups,
       .math = product->precision == GRT_FP32 ? GRT_CUDNN_FMA_MATH : GRT_CUDNN_TENSOR_OP_MATH,
-      .algorithm = method->variant & ~FUSED,
+      .algorithm = GRT_CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_PRECOMP_GEMM,
       .insists = true,
       .sum_type = {GRT_FLOAT, 32, 1},
       .bias = is_fused ? &views[3] : NULL,
