@@ -3,20 +3,15 @@
 #include "ops/matmul.h"
 
 #include <math.h>
-#include <stdatomic.h>
 
 #include "base/checked.h"
 #include "base/cpu.h"
-#include "base/thread_pool.h"
+#include "kernels/cpu/dense/tiles.h"
+#include "ops/kernel_call.h"
 #include "vendor/blas.h"
 
 // The side of a square of c that one thread computes.
 #define TILE ((size_t)64)
-
-// Part of one matrix of the batch's c.
-typedef struct {
-  size_t item, row, rows, column, columns;
-} tile;
 
 static void *element(const grt_matrix *matrix, size_t item, size_t row, size_t column) {
   const size_t stride = (size_t)matrix->row_stride;
@@ -26,7 +21,8 @@ static void *element(const grt_matrix *matrix, size_t item, size_t row, size_t c
 }
 
 // The terms from `first` on of each sum in a tile.
-static grt_gemm gemm_of(const grt_matmul *product, const tile *part, size_t first, size_t terms) {
+static grt_gemm gemm_of(const grt_matmul *product, const grt_tile *part, size_t first,
+                        size_t terms) {
   return (grt_gemm){
       .is_double = product->c.dtype.bits == 64,
       .transa = product->a.transposed,
@@ -58,7 +54,7 @@ static void widen(const grt_matrix *matrix, const void *corner, size_t rows, siz
 }
 
 // A sum of TILE products of bytes is below 2^24, so float32 holds it exactly.
-static void multiply_bytes(const grt_matmul *product, const tile *part) {
+static void multiply_bytes(const grt_matmul *product, const grt_tile *part) {
   float a[TILE * TILE];
   float b[TILE * TILE];
   float sums[TILE * TILE] = {0};
@@ -85,32 +81,25 @@ static void multiply_bytes(const grt_matmul *product, const tile *part) {
   }
 }
 
-static size_t tiles_along(int32_t extent) { return ((size_t)extent + TILE - 1) / TILE; }
-
-typedef struct {
-  const grt_matmul *product;
-  atomic_size_t next_tile;
-} shared_work;
-
-static void take_tiles(void *argument, int member, int team_size, grt_team *team) {
-  (void)member, (void)team_size, (void)team;
-  shared_work *work = argument;
-  const grt_matmul *product = work->product;
-  const size_t down = tiles_along(product->m);
-  const size_t across = tiles_along(product->n);
-  const size_t count = (size_t)product->batch * down * across;
-  for (size_t i = 0; (i = atomic_fetch_add(&work->next_tile, 1)) < count;) {
-    tile part = {
-        .item = i / down / across, .row = i % down * TILE, .column = i / down % across * TILE};
-    part.rows = grt_lesser(TILE, (size_t)product->m - part.row);
-    part.columns = grt_lesser(TILE, (size_t)product->n - part.column);
-    if (product->c.dtype.code == GRT_INT) {
-      multiply_bytes(product, &part);
-    } else {
-      const grt_gemm gemm = gemm_of(product, &part, 0, (size_t)product->k);
-      grt_blas_gemm_alone(&gemm);
-    }
+static void multiply_tile(const void *argument, const grt_tile *part) {
+  const grt_matmul *product = argument;
+  if (product->c.dtype.code == GRT_INT) {
+    multiply_bytes(product, part);
+  } else {
+    const grt_gemm gemm = gemm_of(product, part, 0, (size_t)product->k);
+    grt_blas_gemm_alone(&gemm);
   }
+}
+
+static void multiply_in_tiles(const grt_matmul *product, const grt_run_context *context) {
+  const grt_tile_grid grid = {
+      .items = (size_t)product->batch, .rows = (size_t)product->m, .columns = (size_t)product->n};
+  const size_t tiles =
+      grid.items * grt_pieces_of(grid.rows, TILE) * grt_pieces_of(grid.columns, TILE);
+  const size_t threads = grt_lesser((size_t)context->threads, GRT_BLAS_MAX_CALLERS);
+  const grt_tiling tiling = {grid, TILE, TILE, (int)grt_lesser(tiles, threads)};
+  const grt_parallel_for parallel = grt_run_parallel(context);
+  grt_tiling_run(&tiling, &parallel, multiply_tile, product);
 }
 
 static bool has_dtypes(const grt_matmul *product, grt_dtype a, grt_dtype b, grt_dtype c) {
@@ -148,21 +137,19 @@ static bool blas_threads_suit(int threads) {
 grt_status grt_matmul_on_cpu(const grt_matmul *product, const grt_run_context *context) {
   GRT_TRY(check(product));
   GRT_TRY(grt_blas_open());
-  if (!product->m || !product->n) return GRT_OK;
+  if (!product->batch || !product->m || !product->n) return GRT_OK;
   const bool is_small = (double)product->m * product->n * product->k <= GRT_BLAS_ONE_THREAD_WORK;
   const bool is_thin = product->m <= GRT_BLAS_THIN_ROWS;
   grt_blas_enter();
   if (!is_small && !is_thin && product->c.dtype.code == GRT_FLOAT &&
       blas_threads_suit(context->threads)) {
-    tile whole = {.rows = (size_t)product->m, .columns = (size_t)product->n};
+    grt_tile whole = {.rows = (size_t)product->m, .columns = (size_t)product->n};
     for (; whole.item < (size_t)product->batch; whole.item++) {
       const grt_gemm gemm = gemm_of(product, &whole, 0, (size_t)product->k);
       grt_blas_gemm(&gemm);
     }
   } else {
-    const size_t tiles = (size_t)product->batch * tiles_along(product->m) * tiles_along(product->n);
-    const size_t threads = grt_lesser((size_t)context->threads, GRT_BLAS_MAX_CALLERS);
-    grt_team_run((int)grt_lesser(tiles, threads), take_tiles, &(shared_work){.product = product});
+    multiply_in_tiles(product, context);
   }
   grt_blas_leave();
   return GRT_OK;
