@@ -78,9 +78,10 @@ enum { GRT_STACK_MAX_AXES = 4 };
 typedef struct {
   grt_conv_problem conv;
   grt_precision precision;
-  bool is_transposed;  // The weights are then IHWO.
-  bool outputs_first;  // The weights are OHWI, not HWIO.
-  size_t count;        // Of products, whose outputs follow one another.
+  bool is_transposed;      // The weights are then IHWO.
+  bool outputs_first;      // The weights are OHWI, not HWIO.
+  bool has_float_weights;  // And bias, with GRT_FP16. Only for HWIO, with a group for each channel.
+  size_t count;            // Of products, whose outputs follow one another.
   // Where each has its operands. They have at most GRT_STACK_MAX_AXES.
   grt_layout input_stack, weights_stack;
 } grt_product_problem;

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import graphrt
-from graphrt._ir import Gather, Map, Matmul, Step
+from graphrt._ir import Conv, Gather, Map, Matmul, Step, Window
 from graphrt.contrib import graph_executor
 from graphrt.contrib.debugger import debug_executor
 from graphrt.runtime import save_param_dict
@@ -16,6 +16,7 @@ from graphrt.testing import assert_same_detections
 from support import raises, run_script, sample
 from support.built import executor_of, graph_of
 from support.command_line import json_of
+from support.example_nodes import load, parts_of
 from support.onnx_text import model_of, normal
 
 pytestmark = [pytest.mark.real_gpu, pytest.mark.usefixtures("on_gpu")]
@@ -97,17 +98,31 @@ def yolox_detections(head):
 
 
 @each_precision
-def test_yolox_finds_what_onnx_runtime_finds(precision, corpus):
+@pytest.mark.parametrize("method", ["", "own", "cublaslt", "cudnn"])
+def test_yolox_finds_what_onnx_runtime_finds(precision, method, corpus, monkeypatch):
+    monkeypatch.setenv("GRAPHRT_GPU_METHOD", method)
     path = corpus / "yolox" / "yolox_nano.onnx"
     picture = np.load(corpus / "yolox" / "dog.npz")["input"].astype("float32")
     session = pytest.importorskip("onnxruntime").InferenceSession(path)
     (expected,) = session.run(None, {"images": picture})
     (found,) = graphrt.build(path, precision=precision)["default"](GPU)(picture)
     most = {"fp32": 1e-4, "tf32": 2e-2, "fp16": 1e-2}[precision]
-    assert np.linalg.norm(found - expected) < most * np.linalg.norm(expected)
+    error = np.linalg.norm(found - expected) / np.linalg.norm(expected)
+    assert error < most
     ours, theirs = yolox_detections(found[0]), yolox_detections(expected[0])
     assert {1, 2, 16} <= set(theirs[:, 0])  # The bicycle, the car and the dog.
     assert_same_detections(ours, theirs, score_atol=most)
+
+
+def test_only_a_depthwise_convolution_mixes_widths():
+    half = np.ones((1, 1, 4, 4), "float16")
+    window = Window((1, 4), (1, 1))
+    function, attributes, inputs, outputs = parts_of(
+        graph_of(Conv(window, channels_last=True), half, half).nodes()[0]
+    )
+    inputs[1] = inputs[1]._replace(dtype="float32")
+    with raises(graphrt.FileError, "conv", "the weights", "float16"):
+        load(function, attributes, inputs, outputs)
 
 
 def test_a_relay_script_for_cuda():

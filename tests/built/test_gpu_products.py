@@ -125,6 +125,24 @@ def test_depthwise(precision, name, monkeypatch):
         check_conv(precision, (*sides, 8), 8, window, 8)
 
 
+@pytest.mark.sanitizer
+@pytest.mark.parametrize("name", ["own:0", "own:1", "own:2", "cudnn", ""])
+@pytest.mark.parametrize(("channels", "outputs", "kernel"), [(24, 24, 3), (8, 8, 7), (5, 10, 5)])
+def test_depthwise_of_float16_keeps_its_weights_digits(
+    name, channels, outputs, kernel, monkeypatch
+):
+    """The bias cancels all but what float16 would lose of the weights and of itself."""
+    monkeypatch.setenv("GRAPHRT_GPU_METHOD", name)
+    x = np.ones((2, 9, 11, channels), "float16")
+    excess = np.arange(1, outputs + 1, dtype="float32") / 1024
+    weights = np.tile(64 + excess, (kernel, kernel, 1, 1))
+    bias = np.full(outputs, -64 * kernel**2 + 1 / 64, "float32")
+    window = Window((10 - kernel, 12 - kernel), (kernel, kernel))
+    op = Conv(window, channels, Epilogue(True), channels_last=True)
+    (y,) = executor_of(graph_of(op, x, weights, bias))(x, weights, bias)
+    np.testing.assert_allclose(y, np.broadcast_to(kernel**2 * excess + 1 / 64, y.shape), 1e-3)
+
+
 def test_conv_transpose(precision, method):
     for image, outputs, kernel, stride, groups in [
         ((2, 10, 13, 40), 24, 4, 2, 1),

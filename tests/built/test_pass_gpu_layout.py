@@ -106,6 +106,18 @@ def test_the_stem_stays_float32():
     ]
 
 
+def test_depthwise_weights_stay_float32():
+    def compute(x):
+        y = conv(x, 32)
+        return conv(conv(y, 32, weights(32), y, groups=32, has_bias=True, residual="after"), 16)
+
+    x = noise(1, 32, 4, 4)
+    halved(compute, x)
+    nodes = lay_out_for_gpu(graph_of(compute, x), is_half=True).nodes()
+    (depthwise,) = (node for node in nodes if getattr(node.op, "groups", 1) > 1)
+    assert [each.dtype[-2:] for each in depthwise.inputs] == ["16", "32", "32", "16"]
+
+
 def test_a_mask_stays_float32():
     mask = np.full((1, 1, 3, 3), np.finfo("float32").min)
     mask[..., 1:, :2] = 0

@@ -121,6 +121,7 @@ def test_attention_with_infinite_masks():
         ({}, {4: []}, "no axes"),
     ],
 )
+@pytest.mark.usefixtures("each_device")
 def test_wrong_matmul(attributes, tensors, message):
     with raises(graphrt.TVMError, "matmul", message):
         load_edited(
@@ -141,6 +142,7 @@ def test_wrong_matmul(attributes, tensors, message):
         ({4: [2, 3, 4, 5]}, "the output"),
     ],
 )
+@pytest.mark.usefixtures("each_device")
 def test_wrong_attention(tensors, message):
     shapes = [*attention_shapes(2, 3, 6, 4, 5, 7), (2, 1, 3, 6)]
     with raises(graphrt.TVMError, "attention", message):

@@ -158,6 +158,7 @@ OPERATORS = {
         ({}, {0: [1, 0, MOST + 1, 4]}, "expected at most"),
     ],
 )
+@pytest.mark.usefixtures("each_device")
 def test_wrong_windows(kind, attributes, tensors, message):
     with raises(graphrt.TVMError, kind, message):
         load_edited(*OPERATORS[kind], attributes, tensors)
@@ -177,6 +178,7 @@ def test_wrong_windows(kind, attributes, tensors, message):
         ({}, {2: [1, 4, 4, 6]}, "the weights"),
     ],
 )
+@pytest.mark.usefixtures("each_device")
 def test_wrong_weights(kind, attributes, tensors, message):
     with raises(graphrt.TVMError, kind, message):
         load_edited(*OPERATORS[kind], attributes, tensors)
@@ -190,6 +192,7 @@ def test_wrong_weights(kind, attributes, tensors, message):
         ({}, {1: [1, 4, 4, 5]}, "the output"),
     ],
 )
+@pytest.mark.usefixtures("each_device")
 def test_wrong_pool(attributes, tensors, message):
     with raises(graphrt.TVMError, "pool", message):
         load_edited(*OPERATORS["pool"], attributes, tensors)

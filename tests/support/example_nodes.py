@@ -2,10 +2,11 @@
 
 import json
 
-import graphrt
 from graphrt import _ir as ir
 from graphrt._lowering import Lowered, codeless_library
 from graphrt._lowering.calls import call_of
+
+from .built import Where
 
 
 def _tensors(*shapes, dtype="float32"):
@@ -99,4 +100,4 @@ def graph_json(function, attributes, inputs, outputs):
 
 def load(*parts):
     """Makes an executor. The arguments are those of `graph_json`."""
-    return codeless_library(Lowered(graph_json(*parts), {}), "damaged")["default"](graphrt.cpu())
+    return codeless_library(Lowered(graph_json(*parts), {}), "damaged")["default"](Where.device)

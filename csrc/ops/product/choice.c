@@ -27,7 +27,7 @@ static course course_of(const grt_product_problem *product, const grt_gpu_info *
                 product->is_transposed, product->outputs_first, product->count,
                 product->conv.groups, images->batch, images->input_channels,
                 images->output_channels, !epilogue->bias, !epilogue->before, !epilogue->after,
-                epilogue->activation.kind},
+                epilogue->activation.kind, product->has_float_weights},
       .down = images->down,
       .across = images->across,
   };

@@ -48,7 +48,8 @@ static grt_status lend_arrays(race *self) {
   grt_images *images = &conv->images;
   const size_t outputs = grt_product_outputs(product);
   const size_t inputs = grt_input_pixels(images) * images->input_channels;
-  const size_t weights = grt_conv_terms(conv) * images->output_channels;
+  const size_t width = product->has_float_weights ? 2 : 1;  // of a weight, in elements
+  const size_t weights = grt_conv_terms(conv) * images->output_channels * width;
   const float *output = NULL;
   GRT_TRY(lend_array(self, inputs + last_offset(&product->input_stack, product->count),
                      &images->input));
@@ -56,7 +57,8 @@ static grt_status lend_arrays(race *self) {
                      &conv->weights));
   GRT_TRY(lend_array(self, outputs, &output));
   images->output = (float *)output;
-  if (conv->epilogue.bias) GRT_TRY(lend_array(self, images->output_channels, &conv->epilogue.bias));
+  if (conv->epilogue.bias)
+    GRT_TRY(lend_array(self, images->output_channels * width, &conv->epilogue.bias));
   if (conv->epilogue.before) GRT_TRY(lend_array(self, outputs, &conv->epilogue.before));
   return conv->epilogue.after ? lend_array(self, outputs, &conv->epilogue.after) : GRT_OK;
 }

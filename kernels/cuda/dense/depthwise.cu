@@ -7,18 +7,19 @@ namespace {
 
 constexpr int kChannels = 4, kStrip = 4;
 
-template <typename T>
+template <typename T, typename W>
 struct Job {
-  const T *input, *weights;
-  Output<T> output;
+  const T *input;
+  const W *weights;
+  Output<T, W> output;
   WindowAxis down, across;
   Divisor packs, strips, height;
   uint32_t count, channels, width;
 };
 
 // kSide is that of a square kernel, or 0 for any. A strip needs one, and steps of one along a row.
-template <typename T, int kSide, int kPixels>
-__global__ void convolve_channels(const Job<T> job) {
+template <typename T, typename W, int kSide, int kPixels>
+__global__ void convolve_channels(const Job<T, W> job) {
   const auto [place, pack] = job.packs.divide(thread_index());
   const auto [row, strip] = job.strips.divide(place);
   const auto [image, y] = job.height.divide(row);
@@ -71,15 +72,15 @@ int side_of(const grt_images &images) {
   return side == images.across.kernel && (side == 3 || side == 5) ? static_cast<int>(side) : 0;
 }
 
-template <typename T>
+template <typename T, typename W>
 cudaError_t launch_as(const grt_conv_problem &conv, bool in_strips, void *stream) {
   const grt_images &images = conv.images;
   const size_t packs = images.output_channels / kChannels;
   const size_t strips = ceil_div(images.across.output, in_strips ? kStrip : 1);
-  const Job<T> job = {
+  const Job<T, W> job = {
       reinterpret_cast<const T *>(images.input),
-      reinterpret_cast<const T *>(conv.weights),
-      Output<T>(conv),
+      reinterpret_cast<const W *>(conv.weights),
+      Output<T, W>(conv),
       WindowAxis(images.down),
       WindowAxis(images.across),
       Divisor(packs),
@@ -91,9 +92,9 @@ cudaError_t launch_as(const grt_conv_problem &conv, bool in_strips, void *stream
   };
   const int side = side_of(images);
   const auto kernel =
-      side == 3   ? in_strips ? convolve_channels<T, 3, kStrip> : convolve_channels<T, 3, 1>
-        : side == 5 ? in_strips ? convolve_channels<T, 5, kStrip> : convolve_channels<T, 5, 1>
-                    : convolve_channels<T, 0, 1>;
+      side == 3   ? in_strips ? convolve_channels<T, W, 3, kStrip> : convolve_channels<T, W, 3, 1>
+        : side == 5 ? in_strips ? convolve_channels<T, W, 5, kStrip> : convolve_channels<T, W, 5, 1>
+                    : convolve_channels<T, W, 0, 1>;
   return launch_chained(kernel, thread_for_each(job.count, 128), stream, job);
 }
 
@@ -110,8 +111,9 @@ bool suits_depthwise(const grt_product_problem &product, int kernel) {
 }
 
 cudaError_t launch_depthwise(const grt_product_problem &product, int kernel, void *stream) {
-  const auto launch = product.precision == GRT_FP16 ? launch_as<half> : launch_as<float>;
-  return launch(product.conv, kernel == 1, stream);
+  return with_types(product, [&](auto pixel, auto weight) {
+    return launch_as<decltype(pixel), decltype(weight)>(product.conv, kernel == 1, stream);
+  });
 }
 
 }  // namespace grt

@@ -8,10 +8,10 @@ namespace {
 constexpr int kFirstDepthwise = 1, kFirstTiled = kFirstDepthwise + kDepthwiseKernels;
 static_assert(kFirstTiled + kTiledKernels == GRT_PRODUCT_KERNELS);
 
-template <typename T>
+template <typename T, typename W>
 struct Job {
-  Operands<T> operands;
-  Output<T> output;
+  Operands<T, W> operands;
+  Output<T, W> output;
   grt_window_axis down, across;
   Pixels pixels;
   Divisor channels, batch, group_outputs;
@@ -36,17 +36,17 @@ __device__ int64_t source_of(const grt_window_axis &axis, bool is_transposed, in
   return distance % axis.stride ? -1 : distance / axis.stride;
 }
 
-template <typename T>
-__global__ void sum_directly(const Job<T> job) {
+template <typename T, typename W>
+__global__ void sum_directly(const Job<T, W> job) {
   await_earlier_work();
   if (thread_index() >= job.count) return;
   const auto [number, channel] = job.channels.divide(thread_index());
   const auto [group, own] = job.group_outputs.divide(channel);
   const Pixel pixel = job.pixels.at(number);
   const auto [product, image] = job.batch.divide(pixel.image);
-  const Operands<T> &operands = job.operands;
+  const Operands<T, W> &operands = job.operands;
   const T *input = operands.input + operands.input_stack.offset(product) + group * job.group_inputs;
-  const T *weights = operands.weights + operands.weights_stack.offset(product) +
+  const W *weights = operands.weights + operands.weights_stack.offset(product) +
                      group * job.group_step + own * job.output_step;
   Floats<1> sum = job.output.template bias_at<1>(channel);
   const grt_span rows = taps_of(job.down, job.is_transposed, pixel.y);
@@ -58,7 +58,7 @@ __global__ void sum_directly(const Job<T> job) {
       if (x < 0) continue;
       const T *values =
           input + ((image * job.down.input + y) * job.across.input + x) * job.input_channels;
-      const T *factors = weights + (i * job.across.kernel + j) * job.tap_step;
+      const W *factors = weights + (i * job.across.kernel + j) * job.tap_step;
       for (uint32_t k = 0; k < job.group_inputs; ++k) {
         sum[0] += static_cast<float>(values[k]) * static_cast<float>(factors[k * job.input_step]);
       }
@@ -67,7 +67,7 @@ __global__ void sum_directly(const Job<T> job) {
   job.output.finish(thread_index(), sum);
 }
 
-template <typename T>
+template <typename T, typename W>
 cudaError_t launch_direct(const grt_product_problem &product, void *stream) {
   const grt_images &images = product.conv.images;
   const auto inputs = static_cast<uint32_t>(images.input_channels / product.conv.groups);
@@ -75,9 +75,9 @@ cudaError_t launch_direct(const grt_product_problem &product, void *stream) {
   const auto taps = static_cast<uint32_t>(images.down.kernel * images.across.kernel);
   const auto channels = static_cast<uint32_t>(images.output_channels);
   const bool is_hwio = !product.is_transposed && !product.outputs_first;
-  const Job<T> job = {
-      Operands<T>(product),
-      Output<T>(product.conv),
+  const Job<T, W> job = {
+      Operands<T, W>(product),
+      Output<T, W>(product.conv),
       images.down,
       images.across,
       Pixels(images),
@@ -97,7 +97,7 @@ cudaError_t launch_direct(const grt_product_problem &product, void *stream) {
                               : taps * outputs,
       product.is_transposed,
   };
-  return launch_chained(sum_directly<T>, thread_for_each(job.count), stream, job);
+  return launch_chained(sum_directly<T, W>, thread_for_each(job.count), stream, job);
 }
 
 template <typename T, int N>
@@ -158,10 +158,10 @@ bool grt_cuda_product_suits(const grt_product_problem *product, int kernel) {
 }
 
 grt_launch_result grt_cuda_multiply(const grt_product_problem *product, int kernel, void *stream) {
-  const bool is_half = product->precision == GRT_FP16;
   if (kernel == 0) {
-    return grt::finish(
-        (is_half ? grt::launch_direct<half> : grt::launch_direct<float>)(*product, stream));
+    return grt::finish(grt::with_types(*product, [&](auto pixel, auto weight) {
+      return grt::launch_direct<decltype(pixel), decltype(weight)>(*product, stream);
+    }));
   }
   if (kernel < grt::kFirstTiled) {
     return grt::finish(grt::launch_depthwise(*product, kernel - grt::kFirstDepthwise, stream));

@@ -10,15 +10,17 @@
 
 namespace grt {
 
-template <typename T>
+// W is the type of the weights and the bias.
+template <typename T, typename W = T>
 struct Output {
   T *data;
-  const T *bias, *before, *after;
+  const W *bias;
+  const T *before, *after;
   grt_activation activation;
 
   explicit Output(const grt_conv_problem &conv)
       : data(reinterpret_cast<T *>(conv.images.output)),
-        bias(reinterpret_cast<const T *>(conv.epilogue.bias)),
+        bias(reinterpret_cast<const W *>(conv.epilogue.bias)),
         before(reinterpret_cast<const T *>(conv.epilogue.before)),
         after(reinterpret_cast<const T *>(conv.epilogue.after)),
         activation(conv.epilogue.activation) {}
@@ -38,17 +40,25 @@ struct Output {
   }
 };
 
-template <typename T>
+template <typename T, typename W = T>
 struct Operands {
-  const T *input, *weights;
+  const T *input;
+  const W *weights;
   Layout<GRT_STACK_MAX_AXES> input_stack, weights_stack;
 
   explicit Operands(const grt_product_problem &product)
       : input(reinterpret_cast<const T *>(product.conv.images.input)),
-        weights(reinterpret_cast<const T *>(product.conv.weights)),
+        weights(reinterpret_cast<const W *>(product.conv.weights)),
         input_stack(product.input_stack),
         weights_stack(product.weights_stack) {}
 };
+
+// Calls `work` with a value of the images' type, and one of the weights'.
+template <typename Work>
+cudaError_t with_types(const grt_product_problem &product, Work work) {
+  if (product.precision != GRT_FP16) return work(float{}, float{});
+  return product.has_float_weights ? work(half{}, float{}) : work(half{}, half{});
+}
 
 constexpr int kDepthwiseKernels = 2, kTiledKernels = 6;
 

@@ -33,11 +33,13 @@ class Epilogue:
     beta: float = 0.0
     residual: str = "none"
 
-    def check(self, extras: Sequence[Type], output: Type, channel_axis: int) -> None:
+    def check(
+        self, extras: Sequence[Type], output: Type, channel_axis: int, bias_dtype: str = ""
+    ) -> None:
         activations = ("none", "leaky_relu", "clip", *PLAIN_ACTIVATIONS)
         expect_one_of(self.activation, activations, "activation")
         expect_one_of(self.residual, ("none", "before", "after"), "place for a residual")
-        bias = Type((output.shape[channel_axis],), output.dtype)
+        bias = Type((output.shape[channel_axis],), bias_dtype or output.dtype)
         expected = [bias] * self.has_bias + [output] * (self.residual != "none")
         expect(list(extras) == expected, f"expected a bias and residual {expected}, got {extras}")
 

@@ -97,6 +97,10 @@ class Conv(Op):
 
     WEIGHTS_TO_CHANNELS_LAST = (2, 3, 1, 0)
 
+    def is_depthwise(self, x: Type) -> bool:
+        """If it is, with channels last, its weights and bias may be float32 beside float16."""
+        return self.channels_last and not self.outputs_first and 1 < self.groups == x.shape[-1]
+
     def _hwio_axes(self) -> Ints:
         if not self.channels_last:
             return self.WEIGHTS_TO_CHANNELS_LAST
@@ -104,8 +108,9 @@ class Conv(Op):
 
     def infer(self, *inputs: Type) -> list[Type]:
         x, weights, *extras = inputs
-        expect_one_dtype(*inputs)
         channels = _channels(x, self.window, self.channels_last)
+        if not (self.is_depthwise(x) and (x.dtype, weights.dtype) == ("float16", "float32")):
+            expect_one_dtype(*inputs)
         expect(len(weights.shape) == 4, f"expected weights of rank 4, got {weights.shape}")
         height, width, each, outputs = (weights.shape[axis] for axis in self._hwio_axes())
         fits = (height, width) == self.window.kernel and each * self.groups == channels > 0
@@ -114,7 +119,7 @@ class Conv(Op):
             f"weights of {weights.shape} in {self.groups} groups do not suit the input {x.shape}",
         )
         output = _image_type(x, self.window, outputs, self.channels_last)
-        self.epilogue.check(extras, output, 3 if self.channels_last else 1)
+        self.epilogue.check(extras, output, 3 if self.channels_last else 1, weights.dtype)
         return [output]
 
     def evaluate(self, *inputs: Array) -> list[Array]:

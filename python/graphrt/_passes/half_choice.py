@@ -30,11 +30,15 @@ _FEW = 8
 _MOST_LOSS = 1e-3
 
 
-def operands_of(node: Node) -> Sequence[Value]:
-    """Return the inputs that have the width of the output. They are the first."""
-    if isinstance(node.op, ir.Attention):
-        return node.inputs[: 1 if node.op.is_packed else 3]
-    return node.inputs[:1] if isinstance(node.op, ir.Gather) else node.inputs
+def operand_places(node: Node) -> Sequence[int]:
+    """Return which inputs have the width of the output."""
+    op, count = node.op, len(node.inputs)
+    if isinstance(op, ir.Attention):
+        return range(1 if op.is_packed else 3)
+    # Its few weights meet no tensor core, and rounding them would double a detector's error.
+    if isinstance(op, ir.Conv) and op.is_depthwise(node.inputs[0].type):
+        return [0] if op.epilogue.residual == "none" else [0, count - 1]
+    return range(1 if isinstance(op, ir.Gather) else count)
 
 
 def fits_half(value: Value) -> bool:
@@ -90,12 +94,13 @@ def half_products(graph: Graph) -> set[Node]:
         )
         is_small_head = node not in inner and node.outputs[0].shape[-1] <= _FEW
         is_short = isinstance(node.op, ir.Matmul) and x.shape[-1] <= _FEW
-        return not (adds_foreign or is_small_head or is_short) and _survives_half(weights)
+        keeps_weights = 1 not in operand_places(node) or _survives_half(weights)
+        return keeps_weights and not (adds_foreign or is_small_head or is_short)
 
     return {
         node
         for node in products & past_stem
-        if all(map(fits_half, operands_of(node))) and suits(node)
+        if all(fits_half(node.inputs[i]) for i in operand_places(node)) and suits(node)
     }
 
 
@@ -106,7 +111,7 @@ def only_read_as_half(graph: Graph, products: set[Node]) -> set[Value]:
     for node in reversed(graph.nodes()):
         output = node.outputs[0]
         is_passed_on = isinstance(node.op, CARRIERS) and output in rounded and output not in whole
-        count = len(operands_of(node)) if is_passed_on or node in products else 0
-        rounded.update(node.inputs[:count])
-        whole.update(node.inputs[count:])
+        places = operand_places(node) if is_passed_on or node in products else ()
+        for i, value in enumerate(node.inputs):
+            (rounded if i in places else whole).add(value)
     return {value for value in rounded - whole if value.dtype == "float32"}

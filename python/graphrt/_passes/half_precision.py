@@ -16,14 +16,14 @@ from graphrt._passes.half_choice import (
     fits_half,
     half_products,
     only_read_as_half,
-    operands_of,
+    operand_places,
 )
 
 HALF, FLOAT = "float16", "float32"
 
 
 def _carries_half(node: Node, inputs: Sequence[Value], may_round: bool) -> bool:
-    operands = inputs[: len(operands_of(node))]
+    operands = [inputs[i] for i in operand_places(node)]
     if not isinstance(node.op, CARRIERS) or node.outputs[0].dtype != FLOAT:
         return False
     widths = {value.dtype for value in operands if value.data is None}
@@ -62,8 +62,8 @@ def _rebuilt(
         if len(op.steps) <= MOST_STEPS:
             return op.apply(*inputs)
     elif is_half_product or _carries_half(node, inputs, may_round):
-        count = len(operands_of(node))
-        dtypes[:count] = [HALF] * count
+        for i in operand_places(node):
+            dtypes[i] = HALF
     return node.op.apply(*map(cast, inputs, dtypes))
 
 

@@ -41,10 +41,10 @@ static grt_status check_weights(const grt_builtin_node *node, const conv_op *op,
   const int64_t ihwo[] = {inputs, height, width, outputs / groups};
   const int64_t hwio[] = {height, width, inputs / groups, outputs};
   const int64_t ohwi[] = {outputs, height, width, inputs / groups};
-  GRT_TRY(grt_dense_expect(node, weights, "the weights", 4,
-                           op->is_transposed ? ihwo
-                           : outputs_first   ? ohwi
-                                             : hwio));
+  const bool is_depthwise = !op->is_transposed && !outputs_first && groups == inputs && groups > 1;
+  const int64_t *shape = op->is_transposed ? ihwo : outputs_first ? ohwi : hwio;
+  GRT_TRY(is_depthwise ? grt_dense_expect_weights(node, weights, "the weights", 4, shape)
+                       : grt_dense_expect(node, weights, "the weights", 4, shape));
   return grt_dense_limit(grt_view_elements(weights), "the number of weights");
 }
 
@@ -59,6 +59,7 @@ static grt_status make(const grt_builtin_node *node, bool is_transposed, grt_op 
   grt_product_problem product = {.conv = op.problem, .is_transposed = is_transposed, .count = 1};
   if (!is_transposed) GRT_TRY(grt_read_gpu_layout(node, "outputs_first", &product.outputs_first));
   GRT_TRY(check_weights(node, &op, product.outputs_first));
+  product.has_float_weights = grt_has_float_weights(node);
   if (node->gpu) return grt_make_gpu_product(node, &product, &op.epilogue, out_op);
   GRT_TRY(grt_blas_open());
   return GRT_KEEP_OP(node, run, op, out_op);

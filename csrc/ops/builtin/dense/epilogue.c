@@ -31,7 +31,8 @@ grt_status grt_epilogue_read(const grt_builtin_node *node, grt_epilogue_form *ou
   const grt_view *output = node->outputs, *extra = node->inputs + OWN_INPUTS;
   if (!output->rank) return grt_fail(GRT_BAD_FILE, "the output has no axes");
   if (has_bias)
-    GRT_TRY(grt_dense_expect(node, extra++, "the bias", 1, output->shape + output->rank - 1));
+    GRT_TRY(
+        grt_dense_expect_weights(node, extra++, "the bias", 1, output->shape + output->rank - 1));
   return has_residual ? grt_dense_expect(node, extra, "the residual", output->rank, output->shape)
                       : GRT_OK;
 }

@@ -13,6 +13,13 @@
 GRT_MUST_USE grt_status grt_dense_expect(const grt_builtin_node *node, const grt_view *view,
                                          const char *role, int32_t rank, const int64_t *shape);
 
+// Whether the second input is float32 although the first is float16.
+bool grt_has_float_weights(const grt_builtin_node *node);
+// As grt_dense_expect, for a tensor that is then float32 too.
+GRT_MUST_USE grt_status grt_dense_expect_weights(const grt_builtin_node *node, const grt_view *view,
+                                                 const char *role, int32_t rank,
+                                                 const int64_t *shape);
+
 // Fails with GRT_UNSUPPORTED if `count` is more than GRT_DENSE_MAX_EXTENT.
 GRT_MUST_USE grt_status grt_dense_limit(size_t count, const char *what);
 
