@@ -1,9 +1,7 @@
 """Every code block of the README and of docs/ runs, and every link leads somewhere."""
 
-import os
 import re
 import shutil
-import sys
 
 import numpy as np
 import pytest
@@ -14,12 +12,19 @@ from graphrt.demo import scenes
 from support import ROOT, factory_blob, run_python
 from support.archives import tar_bytes, write_files
 from support.demo import EXAMPLES, import_example, make_model
-from support.doc_examples import blocks_of
+from support.doc_examples import blocks_of, path_with_commands, run_in_checkout
 from support.formats import read_params_file
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # These need more than Python, and have tests of their own.
 RUN_ELSEWHERE = {"c-api.md": "test_c_library.py", "ray.md": "ecosystem/test_ray.py"}
+# A test below supplies each, but for the last, which is in peers/test_benchmark_page.py.
+NEEDS = {
+    "ops.md": "PyTorch and a GPU",
+    "ops-speed.md": "the peers and a GPU",
+    "development.md": "compute-sanitizer",
+    "performance.md": "two releases of TVM",
+}
 RUN_HERE = [page for page in PAGES if page.name not in RUN_ELSEWHERE and blocks_of(page)]
 
 
@@ -55,12 +60,8 @@ def files(build_library, tmp_path_factory):
 
 def run_page(page, files, tmp_path, monkeypatch, *available):
     monkeypatch.chdir(shutil.copytree(files, tmp_path / "work"))
-    commands = {"python": sys.executable, "graphrt": f"{sys.executable} -m graphrt"}
-    scripts = {name: f'#!/bin/sh\nexec {command} "$@"\n' for name, command in commands.items()}
-    for script in write_files(tmp_path / "bin", scripts).iterdir():
-        script.chmod(0o755)
     variables = {
-        "PATH": f"{tmp_path}/bin:{os.environ['PATH']}",
+        "PATH": path_with_commands(tmp_path),
         "PYTHONWARNINGS": "error::UserWarning",
     }
     run_python("-m", "support.doc_examples", page, *available, env=variables)
@@ -75,6 +76,24 @@ def test_examples_run(page, files, tmp_path, monkeypatch):
 def test_examples_that_need_a_gpu(files, tmp_path, monkeypatch):
     pytest.importorskip("torch")
     run_page(ROOT / "docs" / "ops.md", files, tmp_path, monkeypatch, "PyTorch and a GPU")
+
+
+@pytest.mark.real_gpu
+def test_the_commands_that_time_the_operators(tmp_path):
+    for package in ("torchvision", "onnxruntime", "cv2", "matplotlib"):
+        pytest.importorskip(package)
+    printed = run_in_checkout("ops-speed.md", NEEDS["ops-speed.md"], tmp_path)
+    assert printed.count("| `nms`, 1,000 clustered |") == 4  # Each command gives both devices.
+    assert "topk" in (tmp_path / "figures.svg").read_text()
+
+
+@pytest.mark.real_gpu
+@pytest.mark.timeout(1200)
+@pytest.mark.skipif(not shutil.which("compute-sanitizer"), reason="needs compute-sanitizer")
+def test_the_kernels_under_nvidias_checkers(tmp_path):
+    printed = run_in_checkout("development.md", NEEDS["development.md"], tmp_path)
+    assert "ERROR SUMMARY: 0 errors" in printed
+    assert "RACECHECK SUMMARY: 0 hazards" in printed
 
 
 def test_a_broken_example_is_noticed(files, tmp_path, monkeypatch):
@@ -92,12 +111,8 @@ def test_no_block_is_passed_over_without_cause(page):
             scripts = "".join((ROOT / name).read_text() for name in block.treatment.split()[2:])
             whole = {command: rf"{re.escape(command)}(?![\w-])" for command in commands}
             assert [each for each in commands if not re.search(whole[each], scripts)] == []
-        elif block.treatment.startswith("by hand, "):
-            paths = re.findall(r"\b(?:benchmarks|tests)/[\w/.]+", block.code)
-            assert paths
-            assert [path for path in paths if not (ROOT / path).exists()] == []
         elif block.treatment.startswith("needs "):
-            assert (page.name, block.treatment) == ("ops.md", "needs PyTorch and a GPU")
+            assert block.treatment == f"needs {NEEDS[page.name]}"
         else:
             assert block.treatment.startswith("save as ") or not block.treatment
 

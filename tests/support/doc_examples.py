@@ -6,15 +6,18 @@ such blocks. A comment on the line before a block says if it is treated otherwis
     <!-- example: save as NAME -->         It is a file that later blocks use.
     <!-- example: needs WHAT -->           It runs only if WHAT is given after the page's path.
     <!-- example: run by FILE ... -->      Those scripts have its commands.
-    <!-- example: by hand, with WHAT -->   A maintainer's procedure, too long for a test.
 """
 
+import os
 import re
 import subprocess
 import sys
 import textwrap
 from pathlib import Path
 from typing import NamedTuple
+
+from .archives import write_files
+from .libraries import ROOT
 
 _BLOCK = re.compile(
     r"^(?:<!-- example: ([^\n]*) -->\n)? *```(\w*)\n(.*?)^ *```$", re.MULTILINE | re.DOTALL
@@ -54,6 +57,32 @@ def run_page(page, *available):
             subprocess.run([sys.executable, "-m", "pytest", "-q", "test_example.py"], check=True)
         elif block.language == "python":
             exec(compile("\n" * block.line + block.code, page, "exec"), namespace)
+
+
+def path_with_commands(folder):
+    """Gives a PATH on which `python` and `graphrt` are this process's."""
+    commands = {"python": sys.executable, "graphrt": f"{sys.executable} -m graphrt"}
+    scripts = {name: f'#!/bin/sh\nexec {command} "$@"\n' for name, command in commands.items()}
+    for script in write_files(folder / "bin", scripts).iterdir():
+        script.chmod(0o755)
+    return f"{folder}/bin:{os.environ['PATH']}"
+
+
+def run_in_checkout(name, need, folder, **variables):
+    """Runs a page's one block with that need, in a folder like the checkout. Returns its output."""
+    (block,) = (b for b in blocks_of(ROOT / "docs" / name) if b.treatment == f"needs {need}")
+    for part in ("benchmarks", "python", "tests", "pyproject.toml"):
+        (folder / part).symlink_to(ROOT / part)
+    variables = {key: str(value) for key, value in variables.items()}
+    done = subprocess.run(
+        ["bash", "-euo", "pipefail", "-c", block.code],
+        cwd=folder,
+        env={**os.environ, "PATH": path_with_commands(folder), **variables},
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
 
 
 if __name__ == "__main__":
