@@ -187,6 +187,25 @@ def test_a_choice_is_timed_once_and_again_when_a_library_has_come(tmp_path):
     assert entries(tmp_path) == second
 
 
+@pytest.mark.parametrize("precision", ["fp32", "fp16"])
+def test_a_librarys_method_is_found_in_the_cache_too(precision, tmp_path):
+    source = """
+        import sys
+        import graphrt
+        from support.onnx_text import model_of, normal
+
+        x = normal(1024, 1024)
+        model = model_of("y = MatMul(x, w)", {"x": x}, {"w": normal(1024, 2048)})
+        graphrt.build(model, precision=sys.argv[1])["default"](graphrt.cuda())(x)
+    """
+    run_script(source, precision, env={"GRAPHRT_CACHE": tmp_path})
+    first = entries(tmp_path)
+    (entry,) = first
+    assert entry.read_bytes()[0] == 1  # cuBLASLt's number: it wins by far at this size.
+    run_script(source, precision, env={"GRAPHRT_CACHE": tmp_path})
+    assert entries(tmp_path) == first
+
+
 def test_a_choice_that_lacked_memory_is_not_kept(tmp_path):
     source = """
         import numpy as np
