@@ -23,8 +23,12 @@ from graphrt._ir.reduction import ArgReduce, CumSum, LayerNorm, Reduce, Softmax
 from graphrt._ir.selection import Nms, Topk
 from graphrt._ir.windows import Conv, ConvTranspose, Pool, Window
 
+# The operators that a precision applies to.
+PRODUCTS = (Attention, Conv, ConvTranspose, Matmul)
+
 __all__ = [
     "FUNCTIONS",
+    "PRODUCTS",
     "ArgReduce",
     "Attention",
     "Concat",

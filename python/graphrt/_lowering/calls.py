@@ -16,11 +16,8 @@ import numpy as np
 
 from graphrt._graph_json import ALIAS_FUNCTION
 from graphrt._ir import (
-    Attention,
-    Conv,
-    ConvTranspose,
+    PRODUCTS,
     Expand,
-    Matmul,
     Node,
     Reshape,
     Slice,
@@ -79,6 +76,6 @@ def call_of(node: Node, is_tf32: bool = False) -> Call:
         kept = [stride if extent > 1 else 0 for stride, extent in zip(strides, shape)]
         return _strided_copy([0] * (len(op.shape) - len(shape)) + kept)
     attributes = _plain(op)
-    if is_tf32 and isinstance(op, (Attention, Conv, ConvTranspose, Matmul)):
+    if is_tf32 and isinstance(op, PRODUCTS):
         attributes["tf32"] = True
     return Call(op.kind(), json.dumps(attributes))

@@ -13,7 +13,6 @@ import numpy as np
 from graphrt import _ir as ir
 from graphrt._ir import Graph, Node, Value
 
-_PRODUCTS = (ir.Conv, ir.ConvTranspose, ir.Matmul, ir.Attention)
 # These take either width, and give the one that they take.
 CARRIERS = (
     *(ir.Reshape, ir.Transpose, ir.Slice, ir.Expand, ir.Concat, ir.Pad),
@@ -75,7 +74,7 @@ def _before_any(nodes: Sequence[Node], products: set[Node]) -> set[Node | None]:
 
 def half_products(graph: Graph) -> set[Node]:
     nodes = graph.nodes()
-    products = {node for node in nodes if isinstance(node.op, _PRODUCTS)}
+    products = {node for node in nodes if isinstance(node.op, ir.PRODUCTS)}
     narrow = {
         node
         for node in products
@@ -84,18 +83,26 @@ def half_products(graph: Graph) -> set[Node]:
     past_stem, computed = _downstream(nodes, products - narrow), _downstream(nodes, products)
     inner, multiplied = _before_any(nodes, products), {node.inputs[0] for node in products}
 
+    def adds_foreign(node: Node, epilogue: ir.Epilogue) -> bool:
+        """Such as a mask, which would be rounded only because it was fused."""
+        addends = [node.inputs[i] for i in operand_places(node) if i >= 2]
+        is_residual = epilogue.residual != "none"
+        return any(
+            value.node not in computed and value not in multiplied
+            for value in addends
+            if value.data is None or (is_residual and value is addends[-1])
+        )
+
     def suits(node: Node) -> bool:
         if not isinstance(node.op, (ir.Conv, ir.ConvTranspose, ir.Matmul)):
             return True
-        x, weights, last = node.inputs[0], node.inputs[1], node.inputs[-1]
-        # Such as a mask, which would be rounded only because it was fused.
-        adds_foreign = node.op.epilogue.residual != "none" and not (
-            last.node in computed or last in multiplied
-        )
+        x, weights = node.inputs[:2]
+        if adds_foreign(node, node.op.epilogue):
+            return False
         is_small_head = node not in inner and node.outputs[0].shape[-1] <= _FEW
         is_short = isinstance(node.op, ir.Matmul) and x.shape[-1] <= _FEW
         keeps_weights = 1 not in operand_places(node) or _survives_half(weights)
-        return keeps_weights and not (adds_foreign or is_small_head or is_short)
+        return keeps_weights and not (is_small_head or is_short)
 
     return {
         node

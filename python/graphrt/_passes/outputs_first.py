@@ -19,7 +19,7 @@ def _with_outputs_first(node: Node, _: Sweep) -> Value | None:
         return None
     x, weights, *extras = node.inputs
     # The depthwise kernel takes neighbouring channels together.
-    suits = weights.shape[2] > 1 or op.groups == 1 if isinstance(op, Conv) else weights.rank == 2
+    suits = not op.is_depthwise(x.type) if isinstance(op, Conv) else weights.rank == 2
     if weights.data is None or not suits:
         return None
     last = weights.rank - 1
