@@ -1,6 +1,7 @@
 """`lay_out_for_gpu`: the order of weights, and what is float16 in mixed precision."""
 
 import numpy as np
+import pytest
 
 from graphrt._ir import (
     Attention,
@@ -16,6 +17,7 @@ from graphrt._ir import (
     Reshape,
     Softmax,
     Step,
+    Window,
     cast,
     constant,
 )
@@ -164,6 +166,27 @@ def test_a_mask_that_was_fused_as_a_residual_is_not_rounded():
 
     mask = np.full((4, 12), np.finfo("float32").min)
     assert halved(compute, noise(4, 16), noise(16, 12), mask) == ["matmul 32", "softmax 32"]
+
+
+def test_a_mask_that_was_fused_as_a_bias_is_not_rounded():
+    def compute(q, k, mask):
+        return Softmax(1)(Matmul(Epilogue(has_bias=True))(q, k, mask))
+
+    mask = np.full(12, np.finfo("float32").min)
+    assert halved(compute, noise(4, 16), noise(16, 12), mask) == ["matmul 32", "softmax 32"]
+
+
+@pytest.mark.parametrize("is_half", [False, True])
+def test_layers_that_share_weights_keep_one_copy(is_half):
+    shared, kernel = weights(96, 96), weights(96, 96, 1, 1)
+
+    def compute(x):
+        for _ in range(3):
+            x = Matmul()(Conv(Window((2, 96), (1, 1)))(x, kernel), shared)
+        return x
+
+    nodes = lay_out_for_gpu(graph_of(compute, noise(1, 96, 2, 96)), is_half).nodes()
+    assert len({each for node in nodes for each in node.inputs if each.data is not None}) == 2
 
 
 def test_small_heads_short_matrices_and_tiny_weights_stay_float32():

@@ -139,6 +139,18 @@ def test_nodes_that_differ_are_not_merged(compute):
     assert_untouched(merge_duplicates, compute, SHAPE)
 
 
+@pytest.mark.parametrize(("last", "count"), [(0.0, 1), (-0.0, 2), (1.0, 2)])
+def test_large_constants_are_merged_only_if_all_their_bits_are_equal(last, count):
+    first = np.append(noise(10_000), np.float32(0))
+    second = np.append(first[:-1], np.float32(last))
+
+    def compute(x):
+        return apply("add", apply("mul", x, first), second)
+
+    nodes = rewritten(merge_duplicates, compute, first.shape).nodes()
+    assert len({node.inputs[1] for node in nodes}) == count
+
+
 def test_a_constant_that_was_expanded_is_kept_small():
     row = Expand(SHAPE)(constant(noise(6)))
     graph = simplify_moves(graph_of(lambda x: apply("add", x, row), noise(*SHAPE)))

@@ -51,4 +51,4 @@ def lay_out_for_cpu(graph: Graph) -> Graph:
 def lay_out_for_gpu(graph: Graph, is_half: bool = False) -> Graph:
     """The same for a GPU, whose images are laid out as the CPU's."""
     graph = put_outputs_first(pack_attention(lay_out_for_cpu(graph)))
-    return merge_duplicates(use_half_precision(graph)) if is_half else graph
+    return merge_duplicates(use_half_precision(graph) if is_half else graph)

@@ -1,24 +1,35 @@
-"""Computes once what the graph computes several times."""
+"""Computes once what the graph computes several times, and keeps one of equal constants.
+
+Other passes make those: each layer that shares a weight gets its own, scaled or laid out.
+"""
 
 from __future__ import annotations
 
+import functools
 from typing import Hashable, Sequence
 
 from graphrt._ir import Graph, Node, Value
 from graphrt._passes.rewriting import Sweep, rewrite
 
-# Larger constants are weights, which are slow to compare and seldom equal.
-MOST_COMPARED_ELEMENTS = 4096
+# Weights are slow to compare, so only those that agree at about so many places are.
+SAMPLED_ELEMENTS = 1000
 
 
 def merge_duplicates(graph: Graph) -> Graph:
-    constants: dict[Hashable, Value] = {}
+    alike: dict[Hashable, list[Value]] = {}
     results: dict[Hashable, Sequence[Value]] = {}
 
+    @functools.lru_cache(maxsize=None)
     def first_equal(value: Value) -> Value:
-        if value.data is None or value.size > MOST_COMPARED_ELEMENTS:
+        if value.data is None:
             return value
-        return constants.setdefault((value.type, value.data.tobytes()), value)
+        sample = value.data.flat[:: value.size // SAMPLED_ELEMENTS | 1]
+        others = alike.setdefault((value.type, sample.tobytes()), [])
+        for other in others:
+            if other.data is not None and other.data.tobytes() == value.data.tobytes():
+                return other
+        others.append(value)
+        return value
 
     def first_result(node: Node, _: Sweep) -> Sequence[Value]:
         inputs = tuple(map(first_equal, node.inputs))
