@@ -82,8 +82,8 @@ def load_files(
     library = _open_library(files, shapes)
     if library.type_key == "cuda":
         raise files.library.error("expected a library, got CUDA code")
-    if device is not None:
-        library = library._for_places(tuple(map(place_of, one_or_many(device))))
+    # This lets go of a built model's own weights before the executor gets its copy.
+    library = library._for_places(() if device is None else [*map(place_of, one_or_many(device))])
     if library._library.may_use_gpu and not library._library.cuda_code:
         _import_device_code(files, library)
 

@@ -63,6 +63,13 @@ def test_precision_is_saved_and_the_cpu_keeps_float32(precision):
     np.testing.assert_allclose(graphrt.load("layer.grt")(fine)[0], layer(fine), atol=2e-5)
 
 
+def test_saving_does_not_replace_an_onnx_file(library, tmp_path):
+    before = (tmp_path / "layer.onnx").read_bytes()
+    with raises(graphrt.FileError, "layer.onnx: will not overwrite"):
+        library.export_library("layer.onnx")
+    assert (tmp_path / "layer.onnx").read_bytes() == before
+
+
 def test_wrong_arguments(library):
     library.export_library("layer.grt")
     with raises(graphrt.ArgumentError, "'fp32', 'tf32', 'fp16'", "int8"):

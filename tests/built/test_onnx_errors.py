@@ -138,6 +138,7 @@ def test_a_symbol_that_is_given_once_holds_for_all_inputs():
         ({"a": [1, 4]}, "'a' cannot be [1, 4], as the model has [batch, 3]"),
         ({"a": [3]}, "'a' cannot be [3]"),
         ({"a": [-1, 3]}, "negative"),
+        ({"a": [2**40, 3]}, "'a' would be too large"),
         ({"a": [1.5, 3]}, "expected integers for 'a'"),
         ([1, 3], "expected a dict"),
     ],

@@ -10,7 +10,7 @@ from graphrt._built import container
 from graphrt._built.model import BuiltModel
 from graphrt._device import CUDA
 from graphrt._files.destination import Destination
-from graphrt._files.file import LIBRARY_SUFFIXES, File
+from graphrt._files.file import LIBRARY_SUFFIXES, File, Kind
 from graphrt._lowering import Lowered, codeless_library, lower
 from graphrt._messages import warn
 from graphrt._passes import lay_out_for_cpu, lay_out_for_gpu
@@ -68,6 +68,8 @@ class BuiltLibrary(Module):
         Nothing is compiled, so TVM's other arguments change nothing.
         """
         destination = Destination(File.given(file_name).path)
+        if os.path.exists(destination.file.path) and destination.file.kind() is Kind.ONNX:
+            raise destination.file.error("will not overwrite it, as it is an ONNX model")
         if destination.file.path.endswith(LIBRARY_SUFFIXES):
             warn(
                 f"{destination.file.name} is saved in graphrt's own format, whatever its name: "

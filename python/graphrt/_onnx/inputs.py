@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import operator
 from typing import Mapping, Sequence, Union
 
@@ -13,6 +14,7 @@ from graphrt._messages import described, quoted
 
 _Declared = Sequence[Union[int, str]]
 _UNNAMED = "?"
+_MOST_ELEMENTS = 1 << 40  # No model may take more bytes.
 
 
 def true_inputs(graph: GraphProto) -> list[ValueInfoProto]:
@@ -46,6 +48,8 @@ def _given_shape(name: str, given: Sequence[int], declared: _Declared | None) ->
         raise _core.ArgumentTypeError(message) from None
     if min(shape, default=0) < 0:
         raise _core.ArgumentError(f"shapes: {name!r} has a negative extent in {_text(shape)}")
+    if math.prod(shape) > _MOST_ELEMENTS:
+        raise _core.ArgumentError(f"shapes: {name!r} would be too large with {_text(shape)}")
     if declared is not None and (
         len(shape) != len(declared)
         or any(isinstance(fixed, int) and fixed != n for fixed, n in zip(declared, shape))
