@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import graphrt
+from graphrt._inspection.machine import own_kernels
 from support import ROOT, run_python, run_script
 from support.cuda_models import (
     NEEDS_PTX_7,
@@ -126,6 +127,19 @@ class TestNano:
             assert_computes(full, lambda x: x[::-1], (12288,))
         """
         play("nano", ptx_with(extents_kernel=holding_registers(48)), script)
+
+    def test_attention_that_would_not_fit_is_refused_at_load(self, play):
+        if not own_kernels():
+            pytest.skip("needs a build with nvcc")
+        script = """
+            from graphrt._ir import Attention
+            from support.built import Where, executor_of, graph_of
+            Where.device, x = tvm.cuda(), np.ones((1, 3, 2, 4), "float16")
+            executor_of(graph_of(Attention(0.5), x, x, x))
+            with raises(tvm.UnsupportedError, "needs sm_70", "is sm_53", 'precision="fp16"'):
+                executor_of(graph_of(Attention(0.5), *[x.astype("float32")] * 3))
+        """
+        play("nano", ptx_with("5.0", "sm_53"), script)
 
     def test_a_tile_too_large_is_not_blamed_on_the_target(self, play):
         script = """

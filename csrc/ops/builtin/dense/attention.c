@@ -1,3 +1,4 @@
+#include "device/cuda_context.h"
 #include "ops/builtin/attributes.h"
 #include "ops/builtin/dense/extents.h"
 #include "ops/builtin/dense/on_gpu.h"
@@ -76,6 +77,16 @@ static grt_status read_packed_shapes(const grt_builtin_node *node, grt_attention
   return read_shapes(node, &third, &third, &third, problem);
 }
 
+// With floats, a block takes 51 KiB of shared memory. Before sm_70 it may have 48.
+static grt_status check_shared_memory(grt_device *gpu, grt_precision precision) {
+  const grt_gpu_info *info = &grt_as_cuda(gpu)->info;
+  if (info->compute_major >= 7 || precision == GRT_FP16) return GRT_OK;
+  return grt_fail(GRT_UNSUPPORTED,
+                  "attention in float32 needs sm_70 or later, and this GPU is sm_%d%d; build the "
+                  "model with precision=\"fp16\", or run it on the CPU",
+                  info->compute_major, info->compute_minor);
+}
+
 grt_status grt_make_attention(const grt_builtin_node *node, grt_op *out_op) {
   attention_op op = {0};
   grt_attention_problem *problem = &op.problem;
@@ -89,6 +100,6 @@ grt_status grt_make_attention(const grt_builtin_node *node, grt_op *out_op) {
                              : read_shapes(node, &inputs[0], &inputs[1], &inputs[2], problem));
   if (has_mask) GRT_TRY(read_mask(&inputs[unmasked], problem));
   GRT_TRY(grt_read_precision(node, &op.precision));
-  if (!node->gpu) GRT_TRY(grt_blas_open());
+  GRT_TRY(node->gpu ? check_shared_memory(node->gpu, op.precision) : grt_blas_open());
   return GRT_KEEP_OP(node, run, op, out_op);
 }
