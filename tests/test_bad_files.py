@@ -211,6 +211,14 @@ def test_factory_weight_that_does_not_fit_its_graph(build_library):
         from_factory(path)
 
 
+def test_a_file_is_named_though_the_message_has_its_letters(build_library, tmp_path, monkeypatch):
+    blob = factory_blob(affine_graph(), {**WEIGHTS, "bias": sample((5, 7))})
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "w").write_bytes(build_library("arithmetic.c", blob=blob).read_bytes())
+    with pytest.raises(tvm.TVMError, match=r"^w: model 'default': weight 'bias'"):
+        from_factory("w")
+
+
 def test_separate_files_are_not_taken_for_those_of_the_factory(build_library):
     path = build_library("arithmetic.c", blob=affine_blob())
     with pytest.raises(tvm.FileError, match=r"^graph JSON: "):

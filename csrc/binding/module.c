@@ -6,6 +6,7 @@
 #include "binding/shortcut_type.h"
 #include "binding/types.h"
 #include "device/life_cycle.h"
+#include "tvm/private_copy.h"
 
 static PyObject **held_by(PyObject *module) {
   return ((grt_py_state *)PyModule_GetState(module))->held;
@@ -63,6 +64,7 @@ static int module_exec(PyObject *module) {
                 grt_py_add_type(module, GRT_PY_EXECUTOR_TYPE, &grt_py_executor_spec) < 0 ||
                 grt_py_add_shortcuts(module) < 0 || grt_py_add_package_folders(module) < 0 ||
                 add_functions(module) < 0 ||
+                PyModule_AddStringConstant(module, "LOADER_REFUSAL", GRT_LOADER_REFUSAL) < 0 ||
                 PyModule_AddIntConstant(module, "INPUT_UNSET", GRT_INPUT_UNSET) < 0 ||
                 PyModule_AddIntConstant(module, "INPUT_CALLED", GRT_INPUT_CALLED) < 0 ||
                 PyModule_AddIntConstant(module, "INPUT_SET", GRT_INPUT_SET) < 0 ||

@@ -20,9 +20,10 @@ static bool cpu_free(grt_device *device, void *data) {
   return true;
 }
 
-static grt_status cpu_zero(grt_device *device, void *data, size_t bytes, grt_stream stream) {
+static grt_status cpu_fill(grt_device *device, void *data, unsigned char byte, size_t bytes,
+                           grt_stream stream) {
   (void)device, (void)stream;
-  memset(data, 0, bytes);
+  memset(data, byte, bytes);
   return GRT_OK;
 }
 
@@ -46,7 +47,7 @@ static grt_status cpu_synchronize(grt_device *device) {
 static const grt_device_ops cpu_ops = {
     .allocate = cpu_allocate,
     .free = cpu_free,
-    .zero = cpu_zero,
+    .fill = cpu_fill,
     .copy = cpu_copy,
     .upload = cpu_move,
     .download = cpu_move,

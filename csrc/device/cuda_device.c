@@ -46,10 +46,11 @@ static bool cuda_unused_memory(grt_device *device, size_t *out_bytes) {
   return result == GRT_CU_SUCCESS;
 }
 
-static grt_status cuda_zero(grt_device *device, void *data, size_t bytes, grt_stream stream) {
+static grt_status cuda_fill(grt_device *device, void *data, unsigned char byte, size_t bytes,
+                            grt_stream stream) {
   GRT_TRY(grt_cuda_enter(device));
-  return grt_cuda_finish(device, driver_of(device)->cuMemsetD8Async(data, 0, bytes, stream),
-                         "zeroing memory");
+  return grt_cuda_finish(device, driver_of(device)->cuMemsetD8Async(data, byte, bytes, stream),
+                         "filling memory");
 }
 
 static grt_status cuda_copy(grt_device *device, void *to, const void *from, size_t bytes,
@@ -127,7 +128,7 @@ static void cuda_recording_destroy(grt_device *device, grt_recording recording) 
 static const grt_device_ops cuda_ops = {
     .allocate = cuda_allocate,
     .free = cuda_free,
-    .zero = cuda_zero,
+    .fill = cuda_fill,
     .copy = cuda_copy,
     .upload = grt_cuda_upload,
     .download = grt_cuda_download,

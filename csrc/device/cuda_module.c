@@ -180,5 +180,5 @@ grt_status grt_cuda_module_zero_global(grt_cuda_module *module, const char *name
       grt_as_cuda(device)->driver->cuModuleGetGlobal_v2(&data, &bytes, module->handle, name);
   GRT_TRY(grt_status_within(grt_cuda_check(device, result, "finding it in the device code"),
                             "variable '%s'", name));
-  return device->ops->zero(device, data, bytes, stream);
+  return device->ops->fill(device, data, 0, bytes, stream);
 }

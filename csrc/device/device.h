@@ -33,7 +33,8 @@ typedef struct {
   // long or the device cannot be called.
   bool (*free)(grt_device *device, void *data);
 
-  grt_status (*zero)(grt_device *device, void *data, size_t bytes, grt_stream stream);
+  grt_status (*fill)(grt_device *device, void *data, unsigned char byte, size_t bytes,
+                     grt_stream stream);
   grt_status (*copy)(grt_device *device, void *to, const void *from, size_t bytes,
                      grt_stream stream);
   // From and to the host, on the default stream. They return once the host memory is done with.

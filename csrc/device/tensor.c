@@ -18,7 +18,7 @@ grt_status grt_storage_create(grt_device *device, size_t bytes, grt_release_to r
     grt_zero_lazily(storage->data, bytes);  // A model's weights may come one by one, or be shared.
   } else if (!status) {
     // Even an empty request touches its block, as the allocator's ordering rule asks.
-    status = device->ops->zero(device, storage->data, bytes ? bytes : 1, GRT_DEFAULT_STREAM);
+    status = device->ops->fill(device, storage->data, 0, bytes ? bytes : 1, GRT_DEFAULT_STREAM);
   }
   if (status) {
     grt_storage_release(storage);

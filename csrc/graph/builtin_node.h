@@ -5,7 +5,7 @@
 #include "base/status.h"
 #include "graph/graph.h"
 #include "ops/op.h"
-#include "ops/product/choice.h"
+#include "ops/product/choice_settings.h"
 
 // `node` is a GRT_NODE_BUILTIN of a checked graph, in whose arena the operator lives.
 // `settings` are read only with a GPU.

@@ -19,7 +19,7 @@ grt_status grt_complaints_clear(grt_complaints *complaints) {
   complaints->is_used = storage != NULL;
   if (!was_used || !storage) return GRT_OK;
   grt_device *gpu = storage->device;
-  return gpu->ops->zero(gpu, storage->data, sizeof(grt_complaint), GRT_DEFAULT_STREAM);
+  return gpu->ops->fill(gpu, storage->data, 0, sizeof(grt_complaint), GRT_DEFAULT_STREAM);
 }
 
 grt_status grt_complaints_hear(grt_complaints *complaints, const grt_program *program) {

@@ -13,7 +13,7 @@
 #include "graph/graph.h"
 #include "graph/plan.h"
 #include "ops/op.h"
-#include "ops/product/choice.h"
+#include "ops/product/choice_settings.h"
 
 // Supplies the operators of a graph.
 typedef struct {

@@ -119,13 +119,8 @@ static bool keeps_nothing(const grt_nms_problem *nms) {
 static grt_status fill(void *data, unsigned char byte, size_t bytes, grt_place place,
                        const grt_run_context *context) {
   if (!data || !bytes) return GRT_OK;
-  if (place.type == GRT_CPU) {
-    memset(data, byte, bytes);
-    return GRT_OK;
-  }
-  const grt_cuda_driver *driver = grt_as_cuda(context->gpu)->driver;
-  return grt_cuda_check(context->gpu, driver->cuMemsetD8Async(data, byte, bytes, context->stream),
-                        "padding the outputs");
+  grt_device *device = place.type == GRT_CPU ? grt_cpu_device() : context->gpu;
+  return device->ops->fill(device, data, byte, bytes, context->stream);
 }
 
 static grt_status pad_all(const grt_nms_problem *nms, grt_place place, grt_run_context *context) {

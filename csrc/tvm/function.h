@@ -9,7 +9,7 @@
 #include "device/view.h"
 #include "ops/op.h"
 
-typedef enum {
+enum {
   GRT_TVM_INT = 0,
   GRT_TVM_UINT = 1,
   GRT_TVM_FLOAT = 2,
@@ -19,7 +19,7 @@ typedef enum {
   GRT_TVM_STRING = 11,
   GRT_TVM_NDARRAY = 13,
   GRT_TVM_BOOL = 15,
-} grt_tvm_type_code;
+};
 
 typedef union {
   int64_t integer;

@@ -17,11 +17,18 @@ static const grt_tvm_factory *factory_of(const grt_tvm_library *library, const v
   return factory;
 }
 
+static bool has_word(const char *text, const char *word) {
+  for (const char *at = text; *at && (at = strstr(at, word)); at++) {
+    if ((at == text || strchr(" \n", at[-1])) && strchr(" :;,.)\n", at[strlen(word)])) return true;
+  }
+  return false;
+}
+
 static grt_status within_factory(grt_status status, const grt_tvm_library *library,
                                  const grt_tvm_factory *factory) {
   const char *path = grt_tvm_library_path(library);
   // Failures of device code name their file themselves, since they also come at a launch.
-  if (strstr(grt_status_message(status), path)) {
+  if (has_word(grt_status_message(status), path)) {
     return grt_status_within(status, "model '%s'", factory->name);
   }
   return grt_status_within(status, "%s: model '%s'", path, factory->name);

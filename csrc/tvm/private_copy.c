@@ -131,7 +131,7 @@ grt_status grt_private_copy_load(grt_private_copy *copy) {
     if (strncmp(reason, path.chars, path.length) == 0) {
       reason += path.length + strspn(reason + path.length, ": ");
     }
-    return grt_fail(GRT_BAD_FILE, "the system cannot load the library: %s", reason);
+    return grt_fail(GRT_BAD_FILE, GRT_LOADER_REFUSAL ": %s", reason);
   }
   copy->base = map->l_addr;
   return GRT_OK;

@@ -11,6 +11,9 @@
 
 #include "base/status.h"
 
+// In the message of a failure that is the system's loader's, which another machine may not have.
+#define GRT_LOADER_REFUSAL "the system cannot load the library"
+
 typedef struct {
   uint8_t *image;  // the file's bytes, readable until release and writable until they are loaded
   size_t size;

@@ -25,6 +25,7 @@ _Codec: TypeAlias = Callable[[Any, tuple[int, ...], str], npt.NDArray[Any]]
 _Array = TypeVar("_Array")
 _Method = TypeVar("_Method", bound=Callable[..., Any])
 
+LOADER_REFUSAL: str
 INPUT_UNSET: int
 INPUT_CALLED: int
 INPUT_SET: int

@@ -12,7 +12,7 @@
 #include "base/status.h"
 #include "device/view.h"
 #include "ops/op.h"
-#include "ops/product/choice.h"
+#include "ops/product/choice_settings.h"
 
 // The views are well formed and have no data. Any may be empty. In a run they are compact and
 // aligned to GRT_OPERAND_ALIGNMENT, and no output overlaps another tensor.

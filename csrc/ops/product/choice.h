@@ -3,14 +3,8 @@
 #ifndef GRT_OPS_PRODUCT_CHOICE_H
 #define GRT_OPS_PRODUCT_CHOICE_H
 
-#include "base/finding_cache.h"
+#include "ops/product/choice_settings.h"
 #include "ops/product/methods.h"
-
-typedef struct {
-  const grt_finding_cache *cache;
-  // GRAPHRT_GPU_METHOD. Unless it is NULL or empty, it names the method, and nothing is timed.
-  const char *method;
-} grt_choice_settings;
 
 // Thread-safe. The product is as for grt_product_race.
 GRT_MUST_USE grt_status grt_product_choose(const grt_product_problem *product, grt_device *gpu,

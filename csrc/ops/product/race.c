@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "base/interrupt.h"
-#include "device/cuda_context.h"
 
 // Runs follow one another, as in a model, up to this many and for about so long.
 #define MOST_RUNS 10
@@ -33,9 +32,7 @@ static grt_status lend_array(race *self, size_t elements, const float **out_arra
   void *data = NULL;
   GRT_TRY(grt_scratch_take(&self->arrays, bytes, &data));
   *out_array = data;
-  const grt_cuda_driver *driver = grt_as_cuda(gpu)->driver;
-  return grt_cuda_check(gpu, driver->cuMemsetD8Async(data, FILLER, bytes, self->context.stream),
-                        "filling an array");
+  return gpu->ops->fill(gpu, data, FILLER, bytes, self->context.stream);
 }
 
 static size_t last_offset(const grt_layout *stack, size_t count) {

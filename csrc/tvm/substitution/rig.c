@@ -147,8 +147,8 @@ grt_status grt_rig_run(grt_rig *rig) {
 
 static grt_status zero_outputs(grt_rig *rig) {
   for (int i = rig->signature.input_count; i < operand_count(rig); i++) {
-    GRT_TRY(rig->device->ops->zero(rig->device, rig->views[i].data, grt_view_bytes(&rig->views[i]),
-                                   GRT_DEFAULT_STREAM));
+    GRT_TRY(rig->device->ops->fill(rig->device, rig->views[i].data, 0,
+                                   grt_view_bytes(&rig->views[i]), GRT_DEFAULT_STREAM));
   }
   return GRT_OK;
 }

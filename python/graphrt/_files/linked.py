@@ -12,7 +12,6 @@ from graphrt._files import cache, linker
 from graphrt._files.file import File
 
 _Loaded = TypeVar("_Loaded")
-_LOADER_REFUSAL = "the system cannot load the library"  # As in csrc/tvm/private_copy.c.
 
 
 def _is_trusted(model: File, packed: os.stat_result) -> bool:
@@ -69,10 +68,10 @@ def load(
                 return adopt(library)
             except _core.FileError as error:
                 # It may be from another machine, with a newer glibc.
-                _, is_refusal, detail = str(error).partition(_LOADER_REFUSAL)
+                _, is_refusal, detail = str(error).partition(_core.LOADER_REFUSAL)
                 if not is_refusal:
                     raise
-                refusal = f"\nIt was linked before, but {_LOADER_REFUSAL}{detail}"
+                refusal = f"\nIt was linked before, but {_core.LOADER_REFUSAL}{detail}"
     try:
         library, key = linker.link(source)
     except _core.UnsupportedError as error:

@@ -99,7 +99,7 @@ static grt_status launch_nms(const void *self, grt_view *const *tensors, size_t 
                      tensors[SCORE_THRESHOLD]->data, context->complainant, late));
   void *row_count = tensors[ROW_COUNT]->data;
   if (slots == 0)
-    return context->gpu->ops->zero(context->gpu, row_count, sizeof(int64_t), context->stream);
+    return context->gpu->ops->fill(context->gpu, row_count, 0, sizeof(int64_t), context->stream);
   GRT_TRY(
       grt_scratch_take(context->gpu_scratch, (slots + 2 * nms.images) * sizeof(int64_t), &kept));
   nms.late = late;
