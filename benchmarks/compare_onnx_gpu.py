@@ -22,7 +22,7 @@ import onnx_networks
 import torch
 import torch_peer
 from compare import Worker, find_fault
-from compare_onnx import open_peer, relative_error
+from compare_onnx import Answers, open_peer, relative_error, worst_error
 from detections import compare_detections
 from report import Result, format_rows, format_spread
 from settings import DEFAULT_CORPUS, add_setting
@@ -38,7 +38,7 @@ WORKS = ("fastdepth", "yolov3-convolutions", "yolov3", "yolox", "bert")
 TOLERANCES = {"fp32": 1e-4, "tf32": 2e-2, "fp16": 1e-2}
 # PyTorch's float16 also rounds the first layers, where YOLOX loses most.
 PEER_TOLERANCES = {**TOLERANCES, "fp16": 3e-2}
-# Of the detections that may come or go, as close calls.
+# Of the detections that may come or go: see detections.py.
 UNMATCHED_SHARES = {"fp32": 0, "tf32": 0.05, "fp16": 0.05}
 
 Turn = Callable[[float], float]  # Runs for so many seconds, and gives the median.
@@ -47,22 +47,25 @@ Turn = Callable[[float], float]  # Runs for so many seconds, and gives the media
 def model_of(work: str, corpus: Path) -> bytes:
     if work == "yolox":
         return (corpus / "yolox" / "yolox_nano.onnx").read_bytes()
+    if work == "yolov3":  # These are in memory anyway, so showing them changes no time.
+        return onnx_networks.yolov3(shows_candidates=True).SerializeToString()
     network, _, ends = work.partition("-")
     return getattr(onnx_networks, network)(**({"ends": ends} if ends else {})).SerializeToString()
 
 
 def check(
-    work: str, run: Callable, inputs: list, references: list, tolerance: float, share: float = 0
+    work: str, who: str, answers: Answers, references: Answers, tolerance: float, share: float = 0
 ) -> str:
     """Returns the worst error, or ends the benchmark if it is too great."""
-    outputs = [run(x) for x in inputs]
     if work == "yolov3":
-        errors, shares, faults = zip(*map(compare_detections, outputs, references))
+        errors, shares, are_alike = zip(*map(compare_detections, answers, references))
+        if not all(are_alike):
+            sys.exit(f"{work}: {who} does not select as ONNX Runtime does")
     else:
-        errors, shares, faults = list(map(relative_error, outputs, references)), [0], []
-    text = f"{max(errors):.1e}" + f", {max(shares):.1%} close calls" * (work == "yolov3")
-    if any(faults) or not (max(errors) <= tolerance and max(shares) <= share):
-        sys.exit(f"{work}: {run} differs from ONNX Runtime: {text}")
+        errors, shares = [worst_error(work, answers, references)], [0]
+    text = f"{max(errors):.1e}" + f", {max(shares):.1%} unmatched" * (work == "yolov3")
+    if not (max(errors) <= tolerance and max(shares) <= share):
+        sys.exit(f"{work}: {who} differs from ONNX Runtime: {text}")
     return text
 
 
@@ -74,12 +77,12 @@ def open_ours(library: BuiltLibrary) -> tuple[Callable, Turn]:
         model.run()
         device.sync()
 
-    def infer(x: np.ndarray) -> np.ndarray:
+    def infer(x: np.ndarray) -> list[np.ndarray]:
         model.set_input(0, x)
         model.run()
         if not model.is_replayed:
             sys.exit(f"not replayed: {model.replay_blocker}")
-        return model.get_output(0).numpy()
+        return [model.get_output(i).numpy() for i in range(model.get_num_outputs())]
 
     return infer, functools.partial(median_seconds, run)
 
@@ -127,9 +130,9 @@ def compare(work: str, args: argparse.Namespace) -> Iterator[list[str]]:
     model, inputs = model_of(work, args.corpus), make_inputs(work.split("-")[0], args.corpus)
     graph = optimize(import_any(model, None)[0])
     reference = open_peer(model, "default", args.threads)
-    references = [reference({graph.inputs[0].name: x})[0] for x in inputs]
+    references = [reference({graph.inputs[0].name: x}) for x in inputs]
     del reference
-    if relative_error(references[0], references[1]) < 3 * max(PEER_TOLERANCES.values()):
+    if relative_error(references[0][-1], references[1][-1]) < 3 * max(PEER_TOLERANCES.values()):
         sys.exit(f"{work}: two inputs give nearly the same output")
     turns: dict[tuple, Turn] = {}
     errors = {}
@@ -138,10 +141,11 @@ def compare(work: str, args: argparse.Namespace) -> Iterator[list[str]]:
             BuiltLibrary(BuiltModel(graph, precision), work)
         )
         limits = TOLERANCES[precision], UNMATCHED_SHARES[precision]
-        errors[precision] = check(work, infer, inputs, references, *limits)
+        errors[precision] = check(work, "graphrt", [*map(infer, inputs)], references, *limits)
         for setting in torch_peer.settings_for(graph) * (work != "yolov3"):
             peer = torch_peer.Replay(graph, precision, setting)
-            check(work, peer, inputs, references, PEER_TOLERANCES[precision])
+            answers = [[peer(x)] for x in inputs]
+            check(work, "PyTorch", answers, references, PEER_TOLERANCES[precision])
             turns["PyTorch", precision, setting] = functools.partial(median_seconds, peer.run)
     with contextlib.ExitStack() as stack:
         for build in BUILDS.get(work, ()) if args.models else ():

@@ -1,52 +1,43 @@
-"""Compares two sets of YOLOv3's rows: class, score, x1, y1, x2, y2.
+"""Checks YOLOv3's rows of class, score, x1, y1, x2, y2 against ONNX Runtime's.
 
-Rounding may decide a close call in another way: whether a score is among the best that go into NMS,
-which of two rivals scores higher, and whether their IoU is over the threshold.
+Among hundreds of crowded candidates, some choices turn on less than float16's rounding: which are
+the best, which of two rivals scores higher, and whether their IoU is over the threshold. So a few
+detections may come or go, even under ONNX Runtime once its weights are rounded. To excuse nothing
+else, the detections must be exactly those that it selects from the same boxes and scores.
 """
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import NamedTuple, Sequence
 
 import numpy as np
-from architectures import IOU_THRESHOLD
-
-# A call is close within this share of a score, or of the threshold.
-MARGIN = 0.01
+import onnx_networks
+from compare_onnx import in_common_order, open_peer, relative_error
+from workloads import INPUT_NAME
 
 
 class Comparison(NamedTuple):
     error: float
-    """Of the scores or the boxes of those that have a partner of their class within a pixel."""
+    """Of all boxes or of all scores, before any is selected."""
     unmatched: float
-    """The share of the others."""
-    unexplained: int
-    """How many of those are no close call."""
+    """The share of both sides' detections that have no partner of their class within a pixel."""
+    is_selected_alike: bool
 
 
-def _iou(box: np.ndarray, boxes: np.ndarray) -> np.ndarray:
-    sides = np.minimum(box[2:], boxes[:, 2:]) - np.maximum(box[:2], boxes[:, :2])
-    shared = sides.clip(0).prod(1)
-    return shared / ((box[2:] - box[:2]).prod() + (boxes[:, 2:] - boxes[:, :2]).prod(1) - shared)
+def unmatched_share(found: np.ndarray, expected: np.ndarray) -> float:
+    apart = np.abs(found[:, None, 2:] - expected[:, 2:]).max(2)
+    pairs = (apart < 1) & (found[:, None, 0] == expected[:, 0])
+    matched = min(pairs.any(0).sum(), pairs.any(1).sum())
+    return 1 - 2 * matched / max(len(found) + len(expected), 1)
 
 
-def _is_close_call(row: np.ndarray, others: np.ndarray) -> bool:
-    rivals = others[(others[:, 0] == row[0]) & (others[:, 1] >= (1 - MARGIN) * row[1])]
-    is_suppressed = (_iou(row[2:], rivals[:, 2:]) > (1 - MARGIN) * IOU_THRESHOLD).any()
-    return is_suppressed or row[1] <= (1 + MARGIN) * others[:, 1].min()
-
-
-def compare_detections(found: np.ndarray, expected: np.ndarray) -> Comparison:
-    apart = np.abs(found[:, None, 2:] - expected[:, 2:]).max(2, initial=0)
-    ours, theirs = np.nonzero((apart < 1) & (found[:, None, 0] == expected[:, 0]))
-    if not len(ours):
-        return Comparison(np.inf, 1, len(found) + len(expected))
-    error = max(
-        np.linalg.norm(found[ours, part] - expected[theirs, part])
-        / np.linalg.norm(expected[theirs, part])
-        for part in (slice(1, 2), slice(2, 6))
+def compare_detections(found: Sequence[np.ndarray], expected: Sequence[np.ndarray]) -> Comparison:
+    """Each side is the outputs of a YOLOv3 that `shows_candidates`."""
+    detections, boxes, scores = found
+    select = open_peer(onnx_networks.yolov3_selection(len(boxes)).SerializeToString(), "default", 1)
+    (selected,) = select({INPUT_NAME: np.hstack([boxes, scores])})
+    return Comparison(
+        max(map(relative_error, found[1:], expected[1:])),
+        unmatched_share(detections, expected[0]),
+        np.array_equal(in_common_order(detections), in_common_order(selected)),
     )
-    alone = [(row, expected) for row in np.delete(found, ours, 0)]
-    alone += [(row, found) for row in np.delete(expected, theirs, 0)]
-    unexplained = sum(not _is_close_call(*each) for each in alone)
-    return Comparison(error, len(alone) / (len(found) + len(expected)), unexplained)

@@ -86,11 +86,13 @@ class Writer:
         initializers.append(numpy_helper.from_array(array, f"constant{len(initializers)}"))
         return initializers[-1].name
 
-    def finish(self, name: str, shape: tuple[int | str, ...]) -> onnx.ModelProto:
-        """The last node gives the output."""
+    def finish(self, name: str, shape: tuple[int | str, ...], *matrices: str) -> onnx.ModelProto:
+        """The last node gives the first output, and `matrices` are further ones."""
         graph = self._model.graph
         graph.node[-1].output[0] = name
-        graph.output.append(helper.make_tensor_value_info(name, TensorProto.FLOAT, shape))
+        outputs = {name: shape, **dict.fromkeys(matrices, (None, None))}
+        for output, extents in outputs.items():
+            graph.output.append(helper.make_tensor_value_info(output, TensorProto.FLOAT, extents))
         return self._model
 
 
@@ -116,11 +118,15 @@ def fastdepth(side: int = INPUT_SHAPES["fastdepth"][-1], narrowing: int = 1) -> 
 
 
 def yolov3(
-    side: int = INPUT_SHAPES["yolov3"][-1], narrowing: int = 1, ends: str = "nms"
+    side: int = INPUT_SHAPES["yolov3"][-1],
+    narrowing: int = 1,
+    ends: str = "nms",
+    shows_candidates: bool = False,
 ) -> onnx.ModelProto:
     """Gives a row of class, score, x1, y1, x2, y2 for each of the TOP_K best that NMS keeps.
 
-    If it `ends` with "convolutions", it gives their predictions, side by side.
+    If it `ends` with "convolutions", it gives their predictions, side by side. If it
+    `shows_candidates`, it also gives all the boxes and scores that the rows were selected from.
     """
     w = Writer("yolov3", TensorProto.FLOAT, (1, 3, side, side))
     maps = mobilenet(w, narrowing)
@@ -142,6 +148,13 @@ def yolov3(
     decoded = [decode(w, *head) for head in heads]
     boxes, scores = (w.Concat(*parts, axis=0) for parts in zip(*decoded))
     suppress(w, boxes, scores)
+    return w.finish("detections", ("count", 6), *[boxes, scores] * shows_candidates)
+
+
+def yolov3_selection(candidates: int) -> onnx.ModelProto:
+    """The end of `yolov3` alone. A row of its input is a box, and then its classes' scores."""
+    w = Writer("selection", TensorProto.FLOAT, (candidates, 4 + CLASSES))
+    suppress(w, *w.Split(INPUT_NAME, (4, CLASSES), axis=1, outputs=2))
     return w.finish("detections", ("count", 6))
 
 

@@ -15,9 +15,11 @@ MODES = {"run": "`run` + sync", "end_to_end": "`set_input` + `run` + `numpy()`"}
 NETWORKS = ("fastdepth", "yolov3", "yolox", "bert")
 # How many times faster than TVM's plain executor: the network, the build and the mode.
 SPEED_GOALS = {
-    ("nms-few", "cuda", "run"): 8,
-    ("nms-few", "cuda-thrust", "run"): 4,
-    ("nms-few", "cpu", "run"): 5,
+    **{
+        (rows, build, "run"): gain
+        for rows in ("nms-few", "nms-all")
+        for build, gain in (("cuda", 8), ("cuda-thrust", 4), ("cpu", 5))
+    },
     ("yolox", "cuda", "end_to_end"): 1.4,
     ("yolov3", "cuda", "end_to_end"): 1.35,
     ("bert", "cuda-cublas", "end_to_end"): 1.2,

@@ -45,18 +45,15 @@ def test_faults(ours, peer, fault):
     assert importlib.import_module("compare_onnx").check("model", runtimes, feeds)[1] == fault
 
 
-@pytest.mark.parametrize(
-    ("extra", "unexplained"),
-    [
-        ([0, 0.301, 50, 50, 60, 60], 0),  # As low as the lowest.
-        ([0, 0.9, 2, 0, 12, 10], 0),  # It ties with a rival.
-        ([0, 0.95, 2, 0, 12, 10], 1),
-        ([1, 0.9, 2, 0, 12, 10], 1),
-        ([0, 0.5, 50, 50, 60, 60], 1),
-    ],
-)
-def test_a_detection_without_a_partner_must_be_a_close_call(extra, unexplained):
+def test_detections_must_be_those_selected_from_their_own_candidates():
     compare = importlib.import_module("detections").compare_detections
-    rows = np.array([[0, 0.9, 0, 0, 10, 10], [2, 0.3, 20, 20, 30, 30]])
-    more = np.vstack([extra, rows[::-1]])
-    assert compare(more, rows) == compare(rows, more) == (0, 0.2, unexplained)
+    model = importlib.import_module("onnx_networks").yolov3(64, 4, shows_candidates=True)
+    peer = importlib.import_module("compare_onnx").open_peer(
+        model.SerializeToString(), "default", 1
+    )
+    expected = peer({"data": importlib.import_module("workloads").make_picture((1, 3, 64, 64), 0)})
+    rows, boxes, scores = expected
+    assert compare([rows[::-1], boxes, scores], expected) == (0, 0, True)
+    one_of_all = pytest.approx(1 / (2 * len(rows) - 1))
+    assert compare([rows[1:], boxes, scores], expected) == (0, one_of_all, False)
+    assert compare([rows, boxes, scores * 1.5], expected) == (pytest.approx(0.5), 0, False)

@@ -92,6 +92,18 @@ def test_yolov3(each_device, networks, monkeypatch):
     assert operators(model)["transpose"] == 1
 
 
+def test_yolov3_selects_as_onnx_runtime_does_from_what_it_computed(precision, networks):
+    compare = importlib.import_module("detections").compare_detections
+    model = networks.yolov3(side=64, narrowing=4, shows_candidates=True)
+    ours = graphrt.build(model, precision=precision)["default"](Where.device)
+    theirs = onnxruntime.InferenceSession(model.SerializeToString())
+    for x in pictures(64):
+        error, unmatched, is_selected_alike = compare(ours(x), theirs.run(None, {"data": x}))
+        assert error < TOLERANCES[precision]
+        assert unmatched < 0.1
+        assert is_selected_alike
+
+
 def test_bert(precision, networks):
     model = networks.bert(shape=(2, 9), layers=2, width=48, vocabulary=50)
     tokens = np.random.default_rng(0).integers(50, size=(2, 2, 9), dtype="int32")
