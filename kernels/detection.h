@@ -135,6 +135,8 @@ typedef enum {
   GRT_PASS_WRITE_SELECTED,    // classes: lists, boxes
 } grt_pass_kind;
 
+enum { GRT_PASS_KINDS = GRT_PASS_WRITE_SELECTED + 1 };
+
 typedef struct {
   grt_pass_kind kind;
   size_t images, items;  // Neither is 0.

@@ -17,6 +17,12 @@ GRT_KERNEL_INLINE uint64_t grt_minus_one_bits(int size) {
   return size == 2 ? 0xBC00 : size == 4 ? 0xBF800000 : 0xBFF0000000000000;
 }
 
+// As many of those as fill 8 bytes.
+GRT_KERNEL_INLINE uint64_t grt_minus_ones_bits(int size) {
+  const uint64_t repeats = size == 2 ? 0x0001000100010001 : size == 4 ? 0x0000000100000001 : 1;
+  return grt_minus_one_bits(size) * repeats;
+}
+
 // Where a row starts among the table's values.
 GRT_KERNEL_INLINE size_t grt_row_start(const grt_table *table, size_t image, size_t row) {
   return (image * table->rows + row) * table->columns;

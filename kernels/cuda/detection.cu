@@ -1,10 +1,16 @@
 // Passes and packs on the GPU.
 //
-// A pass has a thread for each item. A pack has a block for each tile of an image: one launch
-// counts the tiles' choices, a scan sums the counts, and a last launch moves and pads. That last
-// one is enough when nothing moves from one tile to another.
+// A pass has a kernel for each kind, and a thread for each item or few. A pack has a block for each
+// tile of an image: one launch counts the tiles' choices, a scan sums the counts, and a last launch
+// moves and pads. That last one is enough when nothing moves from one tile to another.
 
-#include "kernels/cuda/common.cuh"
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+#include "kernels/cuda/chained.cuh"
+#include "kernels/cuda/positions.cuh"
+#include "kernels/cuda/units.cuh"
 #include "kernels/detection_passes.h"
 #include "kernels/scan.h"
 
@@ -16,14 +22,32 @@ constexpr unsigned kThreads = 256;
 constexpr unsigned kItems = 4;  // Per thread.
 constexpr unsigned kTile = kThreads * kItems;
 
-__global__ void __launch_bounds__(kThreads) run_pass(grt_pass pass) {
-  const uint32_t i = thread_index(), items = pass.items;
-  if (i < pass.images * items) grt_pass_item(pass.kind, &pass, i / items, i % items);
+// Starting more blocks than a large GPU holds at once costs more than looping.
+constexpr size_t kMostPassBlocks = 1024;
+
+template <grt_pass_kind kKind>
+__global__ void __launch_bounds__(kThreads) run_pass(grt_pass pass, Divisor items) {
+  await_earlier_work();
+  const uint32_t end = pass.images * pass.items;
+  for (uint32_t i = thread_index(); i < end; i += gridDim.x * kThreads) {
+    const Division at = items.divide(i);
+    grt_pass_item(kKind, &pass, at.quotient, at.rest);
+  }
+}
+
+template <size_t... kKinds>
+cudaError_t launch_pass(const grt_pass &pass, void *stream, std::index_sequence<kKinds...>) {
+  void (*const kernels[])(grt_pass, Divisor) = {run_pass<static_cast<grt_pass_kind>(kKinds)>...};
+  const size_t threads = std::min(pass.images * pass.items, kMostPassBlocks * kThreads);
+  return launch_chained(kernels[pass.kind], thread_for_each(threads, kThreads), stream, pass,
+                        Divisor(pass.items));
 }
 
 __host__ __device__ uint32_t count_tiles(size_t length) {
   return length ? ceil_div(length, kTile) : 1;
 }
+
+size_t row_bytes(const grt_table &table) { return table.columns * table.values.size; }
 
 // Where a warp's bits for a stripe are, among the words of its tile.
 __device__ unsigned word_of(unsigned item) { return (item * kThreads + threadIdx.x) / kLanes; }
@@ -51,6 +75,7 @@ struct Share {
 
 __global__ void __launch_bounds__(kThreads)
     count_choices(grt_pack_problem pack, int32_t *counts, uint32_t *ballots) {
+  await_earlier_work();
   const uint32_t tiles = count_tiles(pack.items);
   const Share share(pack, blockIdx.x / tiles, blockIdx.x % tiles * kTile);
   int32_t count = 0;
@@ -85,43 +110,58 @@ __device__ uint32_t pack_tile(const Share &share, int32_t *packed) {
   return __shfl_sync(~0U, end, kLanes - 1);
 }
 
+// A table's rows as they are moved: in units that hold one or more of its values.
+template <typename Unit>
+struct UnitRows {
+  explicit UnitRows(const grt_table &table) : width(row_bytes(table) / sizeof(Unit)) {
+    const uint64_t bits = grt_minus_ones_bits(table.values.size), repeated[] = {bits, bits};
+    std::memcpy(&blank, repeated, sizeof blank);
+  }
+
+  Divisor width;
+  Unit blank;
+};
+
 // Writes `count` places of an image from `begin` on, with `choose(i)` for the i-th. Neighbouring
-// threads take neighbouring elements. A Word has the size of the table's.
-template <typename Word, typename Choose>
-__device__ void put(const grt_pack_problem &pack, uint32_t image, uint32_t begin, uint32_t count,
-                    Choose choose) {
+// threads take neighbouring units.
+template <typename Unit, typename Choose>
+__device__ void put(const grt_pack_problem &pack, UnitRows<Unit> rows, uint32_t image,
+                    uint32_t begin, uint32_t count, Choose choose) {
   const size_t place = image * pack.length + begin;
   if (pack.packed) {
     for (uint32_t i = threadIdx.x; i < count; i += kThreads) pack.packed[place + i] = choose(i);
   }
   if (!pack.rows) return;
-  const uint32_t columns = pack.table.columns;
-  const Word *const table =
-      static_cast<const Word *>(pack.table.values.data) + grt_row_start(&pack.table, image, 0);
-  Word *const rows = static_cast<Word *>(pack.rows) + place * columns;
+  const uint32_t width = rows.width.value(), end = count * width;
+  const Unit *const from =
+      static_cast<const Unit *>(pack.table.values.data) + image * pack.table.rows * width;
+  Unit *const to = static_cast<Unit *>(pack.rows) + place * width;
   // Loads go first and together, so that their latencies overlap.
-  for (uint32_t base = threadIdx.x; base < count * columns; base += kTile) {
-    Word words[kItems];
+  for (uint32_t base = threadIdx.x; base < end; base += kTile) {
+    Unit units[kItems];
 #pragma unroll
     for (unsigned item = 0; item < kItems; ++item) {
       const uint32_t i = base + item * kThreads;
-      const int32_t row = i < count * columns ? choose(i / columns) : -1;
-      words[item] = row < 0 ? grt_minus_one_bits(sizeof(Word)) : table[row * columns + i % columns];
+      const Division at = rows.width.divide(i);
+      const int32_t row = i < end ? choose(at.quotient) : -1;
+      units[item] = row < 0 ? rows.blank : from[row * width + at.rest];
     }
 #pragma unroll
     for (unsigned item = 0; item < kItems; ++item) {
       const uint32_t i = base + item * kThreads;
-      if (i < count * columns) rows[i] = words[item];
+      if (i < end) to[i] = units[item];
     }
   }
 }
 
 // Moves a tile's choices to wherever they go, and pads the tile's own places. `ends` are the
 // running sums of the tiles' counts, or null if every tile keeps its choices to itself.
-template <typename Word>
+template <typename Unit>
 __global__ void __launch_bounds__(kThreads)
-    move_choices(grt_pack_problem pack, const int32_t *ends, const uint32_t *ballots) {
+    move_choices(grt_pack_problem pack, UnitRows<Unit> rows, const int32_t *ends,
+                 const uint32_t *ballots) {
   __shared__ int32_t choices[kTile];
+  await_earlier_work();
   const uint32_t tiles = count_tiles(pack.length);
   const uint32_t image = blockIdx.x / tiles, tile = blockIdx.x % tiles, begin = tile * kTile;
   uint32_t total = 0;  // The image's. A tile past the items is all padding, whatever that is.
@@ -135,11 +175,11 @@ __global__ void __launch_bounds__(kThreads)
       start = ends[image * counted_tiles + tile] - count;
       total = ends[(image + 1) * counted_tiles - 1];
     }
-    put<Word>(pack, image, start, count, [](uint32_t i) { return choices[i]; });
+    put(pack, rows, image, start, count, [](uint32_t i) { return choices[i]; });
   }
   const uint32_t first = max(begin, total), end = min(begin + kTile, uint32_t(pack.length));
   if (first < end && !pack.skips_padding) {
-    put<Word>(pack, image, first, end - first, [](uint32_t) { return -1; });
+    put(pack, rows, image, first, end - first, [](uint32_t) { return -1; });
   }
   if (pack.counts.data && tile == 0 && threadIdx.x == 0) {
     grt_store_bits(pack.counts.data, pack.counts.size, image, total);
@@ -165,29 +205,33 @@ struct TileScan {
   void *scratch = nullptr;
 };
 
+Grid block_for_each_tile(const grt_pack_problem &pack, size_t length) {
+  return {static_cast<unsigned>(pack.images * count_tiles(length)), kThreads};
+}
+
 cudaError_t pack_images(const grt_pack_problem &pack, void *scratch, cudaStream_t stream) {
   Arena arena(scratch);
   const TileScan scan(pack, arena);
   if (scan.counts) {
-    const size_t blocks = pack.images * count_tiles(pack.items);
-    GRT_CUDA_TRY(launch(count_choices, blocks, kThreads, stream, pack, scan.counts, scan.ballots));
+    GRT_CUDA_TRY(launch_chained(count_choices, block_for_each_tile(pack, pack.items), stream, pack,
+                                scan.counts, scan.ballots));
     GRT_CUDA_TRY(cudaError_t(grt_cuda_scan(&scan.problem, scan.scratch, stream).error));
   }
-  const int size = pack.table.values.size;
-  const auto move = size == 2   ? move_choices<uint16_t>
-                    : size == 8 ? move_choices<uint64_t>
-                                : move_choices<uint32_t>;
-  return launch(move, pack.images * count_tiles(pack.length), kThreads, stream, pack, scan.ends,
-                scan.ballots);
+  const size_t lengths = row_bytes(pack.table) |
+                         reinterpret_cast<uintptr_t>(pack.table.values.data) |
+                         reinterpret_cast<uintptr_t>(pack.rows);
+  return with_unit(widest_unit(lengths), [&](auto example) {
+    using Unit = decltype(example);
+    return launch_chained(move_choices<Unit>, block_for_each_tile(pack, pack.length), stream, pack,
+                          UnitRows<Unit>(pack.table), scan.ends, scan.ballots);
+  });
 }
 
 }  // namespace
 }  // namespace grt
 
 grt_launch_result grt_cuda_pass(const grt_pass *pass, void *stream) {
-  const size_t blocks = grt::ceil_div(pass->images * pass->items, grt::kThreads);
-  return grt::finish(
-      grt::launch(grt::run_pass, blocks, grt::kThreads, static_cast<cudaStream_t>(stream), *pass));
+  return grt::finish(grt::launch_pass(*pass, stream, std::make_index_sequence<GRT_PASS_KINDS>()));
 }
 
 size_t grt_cuda_pack_scratch(const grt_pack_problem *pack) {

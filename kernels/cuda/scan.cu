@@ -7,7 +7,7 @@
 #include <cub/block/block_exchange.cuh>
 #include <cub/block/block_scan.cuh>
 
-#include "kernels/cuda/common.cuh"
+#include "kernels/cuda/chained.cuh"
 #include "kernels/scan.h"
 
 namespace grt {
@@ -67,6 +67,7 @@ __device__ void load_tile(const grt_scan_problem &scan, size_t row, uint32_t bas
 
 template <typename Sum>
 __global__ void scan_short_rows(grt_scan_problem scan) {
+  await_earlier_work();
   const size_t row = thread_index();
   if (row >= scan.rows) return;
   Sum *const sums = static_cast<Sum *>(scan.sums) + row * scan.length;
@@ -115,6 +116,7 @@ struct Chunk {
 template <typename Sum>
 __global__ void __launch_bounds__(kThreads)
     total_chunks(grt_scan_problem scan, Chunks chunks, Sum *totals) {
+  await_earlier_work();
   const Chunk chunk(scan, chunks);
   Sum sum = nothing<Sum>();
   for (uint32_t base = chunk.begin; base < chunk.end; base += kTile) {
@@ -134,6 +136,7 @@ __global__ void __launch_bounds__(kThreads)
   __shared__ typename BlockExchange::TempStorage exchange_storage;
   __shared__ typename BlockScan<Sum>::TempStorage scan_storage;
 
+  await_earlier_work();
   const Chunk chunk(scan, chunks);
   Sum carry = nothing<Sum>();
   if (chunk.number > 0) {
@@ -168,16 +171,16 @@ void *take_totals(const grt_scan_problem &scan, Arena &arena) {
 template <typename Sum>
 cudaError_t scan_rows(const grt_scan_problem &scan, void *scratch, cudaStream_t stream) {
   if (scan.length <= kShortRow) {
-    return launch(scan_short_rows<Sum>, ceil_div(scan.rows, kThreads), kThreads, stream, scan);
+    return launch_chained(scan_short_rows<Sum>, thread_for_each(scan.rows, kThreads), stream, scan);
   }
   Arena arena(scratch);
   Sum *const totals = static_cast<Sum *>(take_totals(scan, arena));
   const Chunks chunks(scan.length);
-  const size_t blocks = scan.rows * chunks.per_row;
+  const Grid grid = {static_cast<unsigned>(scan.rows * chunks.per_row), kThreads};
   if (chunks.per_row > 1) {
-    GRT_CUDA_TRY(launch(total_chunks<Sum>, blocks, kThreads, stream, scan, chunks, totals));
+    GRT_CUDA_TRY(launch_chained(total_chunks<Sum>, grid, stream, scan, chunks, totals));
   }
-  return launch(scan_chunks<Sum>, blocks, kThreads, stream, scan, chunks, totals);
+  return launch_chained(scan_chunks<Sum>, grid, stream, scan, chunks, totals);
 }
 
 }  // namespace

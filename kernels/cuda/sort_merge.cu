@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "kernels/cuda/chained.cuh"
 #include "kernels/cuda/sort_rows.cuh"
 
 namespace grt {
@@ -199,6 +200,7 @@ template <typename Key>
 __global__ void __launch_bounds__(kThreads)
     sort_tiles(Rows rows, Candidates<Key> candidates, Tiling tiling, Item<Key> *runs) {
   __shared__ Tile<Key> tile;
+  await_earlier_work();
   const TileMap map(rows, tiling);
   candidates.items ? load_candidates(rows, candidates, map, tile) : load_rows(rows, map, tile);
   __syncthreads();
@@ -306,7 +308,8 @@ cudaError_t merge_sort(const Rows &rows, Candidates<Key> candidates, Arena &aren
   if (arena.measures()) return cudaSuccess;
 
   const size_t tiles = ceil_div(rows.count, tiling.rows_per_tile()) * tiling.pieces;
-  GRT_CUDA_TRY(launch(sort_tiles<Key>, tiles, kThreads, stream, rows, candidates, tiling, runs));
+  GRT_CUDA_TRY(launch_chained(sort_tiles<Key>, {static_cast<unsigned>(tiles), kThreads}, stream,
+                              rows, candidates, tiling, runs));
   for (uint32_t count = tiling.pieces, span = kSortTile; count > 1;) {
     const Merge merge = {tiling.length, count, span, std::min(span, rows.kept), choose_ways(count)};
     const size_t blocks = ceil_div(size_t{rows.count} * count * merge.size, kThreads);

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 
+#include "kernels/cuda/chained.cuh"
 #include "kernels/cuda/sort_rows.cuh"
 
 namespace grt {
@@ -206,6 +207,7 @@ template <typename Key>
 __global__ void __launch_bounds__(kThreads)
     settle_digit(Rows rows, Candidates<Key> candidates, SharedRow<Key> *shared_rows, Digit digit) {
   __shared__ typename Selector<Key>::Storage storage;
+  await_earlier_work();
   Selector<Key> selector(rows, candidates, storage);
   SharedRow<Key> &shared = shared_rows[selector.row()];
   Search<Key> search = shared.search;
@@ -238,6 +240,7 @@ template <typename Key>
 __global__ void __launch_bounds__(kThreads)
     collect_candidates(Rows rows, Candidates<Key> candidates, const SharedRow<Key> *shared_rows) {
   __shared__ typename Selector<Key>::Storage storage;
+  await_earlier_work();
   const Selector<Key> selector(rows, candidates, storage);
   selector.collect(shared_rows[selector.row()].search, &candidates.counts[selector.row()]);
 }
@@ -258,14 +261,13 @@ cudaError_t select(const Rows &rows, Candidates<Key> candidates, Arena &arena,
                   index_bits);
   }
   // Queue the passes that the worst row needs: until the open bits tell apart few enough items.
-  const size_t blocks = rows.count * parts;
+  const Grid grid = {static_cast<unsigned>(rows.count * parts), kThreads};
   GRT_CUDA_TRY(cudaMemsetAsync(shared, 0, rows.count * sizeof *shared, stream));
   for (;; digit = digit.next(index_bits)) {
-    GRT_CUDA_TRY(
-        launch(settle_digit<Key>, blocks, kThreads, stream, rows, candidates, shared, digit));
+    GRT_CUDA_TRY(launch_chained(settle_digit<Key>, grid, stream, rows, candidates, shared, digit));
     if (digit.of_index && rows.kept - 1 + (1u << digit.low()) <= candidates.capacity) break;
   }
-  return launch(collect_candidates<Key>, blocks, kThreads, stream, rows, candidates, shared);
+  return launch_chained(collect_candidates<Key>, grid, stream, rows, candidates, shared);
 }
 
 template <typename Key>

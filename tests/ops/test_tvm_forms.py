@@ -76,6 +76,20 @@ def test_lengths_around_a_tile(target, make, length):
         check_seeded(target, make, seed, length)
 
 
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
+@pytest.mark.parametrize("columns", [5, 6, 8])
+def test_rows_of_any_width_at_any_address(library, dtype, columns):
+    """A GPU moves them in the widest units that both allow."""
+    values = np.random.default_rng(0).uniform(-1, 1, 2 * 1500 * columns + 2).astype(dtype)
+    whole = library.put(values)
+    for offset in (0,) if isinstance(whole, graphrt.nd.NDArray) else (0, 1, 2):
+        data = values[offset:][: values.size - 2].reshape(2, -1, columns)
+        given = whole[offset:][: data.size].reshape(data.shape) if offset else library.put(data)
+        found = map(library.get, ops.get_valid_counts(given, 0.25))
+        expected = Case("get_valid_counts", (data,), {"score_threshold": 0.25}).expected()
+        assert_same_bits(list(found), expected)
+
+
 @pytest.mark.parametrize("return_indices", [False, True])
 @pytest.mark.parametrize("invalid_to_bottom", [False, True])
 def test_many_tiles_of_survivors(target, return_indices, invalid_to_bottom):

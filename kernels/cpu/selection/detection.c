@@ -125,10 +125,8 @@ static void pad(const grt_pack_problem *pack, size_t begin, size_t end) {
   if (pack->packed)
     grt_fill(pack->packed + begin, (end - begin) * sizeof *pack->packed, UINT64_MAX, is_large);
   if (!pack->rows) return;
-  const int size = pack->table.values.size;
-  const uint64_t repeats = size == 2 ? 0x0001000100010001 : size == 4 ? 0x0000000100000001 : 1;
   grt_fill((char *)pack->rows + begin * row_bytes, (end - begin) * row_bytes,
-           grt_minus_one_bits(size) * repeats, is_large);
+           grt_minus_ones_bits(pack->table.values.size), is_large);
 }
 
 // Writes `count` consecutive choices, from `choice` up, starting at `place`.

@@ -1,9 +1,9 @@
 // Kernels that take indices. Each thread writes one unit of the output.
 #include "kernels/array.h"
-#include "kernels/cuda/array/units.cuh"
 #include "kernels/cuda/chained.cuh"
 #include "kernels/cuda/complaint.cuh"
 #include "kernels/cuda/positions.cuh"
+#include "kernels/cuda/units.cuh"
 
 namespace grt {
 namespace {

@@ -2,9 +2,9 @@
 #include <algorithm>
 
 #include "kernels/array.h"
-#include "kernels/cuda/array/units.cuh"
 #include "kernels/cuda/chained.cuh"
 #include "kernels/cuda/positions.cuh"
+#include "kernels/cuda/units.cuh"
 
 namespace grt {
 namespace {

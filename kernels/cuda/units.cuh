@@ -1,6 +1,6 @@
 // Kernels that only move bytes do so in the widest units that their runs allow.
-#ifndef GRT_KERNELS_CUDA_ARRAY_UNITS_CUH
-#define GRT_KERNELS_CUDA_ARRAY_UNITS_CUH
+#ifndef GRT_KERNELS_CUDA_UNITS_CUH
+#define GRT_KERNELS_CUDA_UNITS_CUH
 
 #include "kernels/cuda/common.cuh"
 
