@@ -176,6 +176,22 @@ def test_a_mask_that_was_fused_as_a_bias_is_not_rounded():
     assert halved(compute, noise(4, 16), noise(16, 12), mask) == ["matmul 32", "softmax 32"]
 
 
+def test_a_mask_that_a_product_chose_is_not_rounded():
+    def compute(x):
+        mask = apply("where", apply("less", 1e4, product(x)), 0.0, -1e9)
+        scores = Matmul(Epilogue(residual="before"))(x, weights(16, 16, seed=2), mask)
+        y = product(Softmax(1)(scores))
+        return Matmul(Epilogue(residual="before"))(x, weights(16, 16, seed=3), y)
+
+    products = [each for each in halved(compute, noise(4, 16)) if "matmul" in each]
+    assert products == ["matmul 16", "matmul 32", "matmul 16", "matmul 16"]
+
+
+def test_a_convolution_may_round_a_bias_that_is_an_input():
+    found = halved(lambda x, b: conv(x, 16, b, has_bias=True), noise(1, 32, 4, 4), noise(16))
+    assert "conv 16" in found
+
+
 @pytest.mark.parametrize("is_half", [False, True])
 def test_layers_that_share_weights_keep_one_copy(is_half):
     shared, kernel = weights(96, 96), weights(96, 96, 1, 1)

@@ -64,6 +64,17 @@ def _downstream(nodes: Sequence[Node], starts: set[Node]) -> set[Node]:
     return found
 
 
+def _masks(nodes: Sequence[Node]) -> set[Node | None]:
+    """Return what is made with a constant beyond float16, up to the next product or softmax."""
+    found: set[Node | None] = set()
+    for node in nodes:
+        if not isinstance(node.op, (*ir.PRODUCTS, ir.Softmax)) and any(
+            value.node in found or not fits_half(value) for value in node.inputs
+        ):
+            found.add(node)
+    return found
+
+
 def _before_any(nodes: Sequence[Node], products: set[Node]) -> set[Node | None]:
     found: set[Node | None] = set()
     for node in reversed(nodes):
@@ -82,22 +93,21 @@ def half_products(graph: Graph) -> set[Node]:
     }
     past_stem, computed = _downstream(nodes, products - narrow), _downstream(nodes, products)
     inner, multiplied = _before_any(nodes, products), {node.inputs[0] for node in products}
+    masks = _masks(nodes)
 
-    def adds_foreign(node: Node, epilogue: ir.Epilogue) -> bool:
+    def is_foreign(addend: Value) -> bool:
         """Such as a mask, which would be rounded only because it was fused."""
-        addends = [node.inputs[i] for i in operand_places(node) if i >= 2]
-        is_residual = epilogue.residual != "none"
-        return any(
-            value.node not in computed and value not in multiplied
-            for value in addends
-            if value.data is None or (is_residual and value is addends[-1])
-        )
+        return addend.node in masks or not (addend.node in computed or addend in multiplied)
 
     def suits(node: Node) -> bool:
         if not isinstance(node.op, (ir.Conv, ir.ConvTranspose, ir.Matmul)):
             return True
-        x, weights = node.inputs[:2]
-        if adds_foreign(node, node.op.epilogue):
+        (x, weights, *extras), epilogue = node.inputs, node.op.epilogue
+        if epilogue.residual != "none" and is_foreign(extras[-1]):
+            return False
+        # The mask of a single sequence is fused as a bias.
+        may_be_masked = isinstance(node.op, ir.Matmul) and epilogue.has_bias
+        if may_be_masked and extras[0].data is None and is_foreign(extras[0]):
             return False
         is_small_head = node not in inner and node.outputs[0].shape[-1] <= _FEW
         is_short = isinstance(node.op, ir.Matmul) and x.shape[-1] <= _FEW
