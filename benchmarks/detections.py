@@ -12,7 +12,7 @@ from typing import NamedTuple, Sequence
 
 import numpy as np
 import onnx_networks
-from compare_onnx import in_common_order, open_peer, relative_error
+from compare_onnx import open_peer, relative_error
 from workloads import INPUT_NAME
 
 
@@ -39,5 +39,5 @@ def compare_detections(found: Sequence[np.ndarray], expected: Sequence[np.ndarra
     return Comparison(
         max(map(relative_error, found[1:], expected[1:])),
         unmatched_share(detections, expected[0]),
-        np.array_equal(in_common_order(detections), in_common_order(selected)),
+        np.array_equal(detections, selected),
     )

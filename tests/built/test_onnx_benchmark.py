@@ -53,7 +53,8 @@ def test_detections_must_be_those_selected_from_their_own_candidates():
     )
     expected = peer({"data": importlib.import_module("workloads").make_picture((1, 3, 64, 64), 0)})
     rows, boxes, scores = expected
-    assert compare([rows[::-1], boxes, scores], expected) == (0, 0, True)
+    assert compare([rows.copy(), boxes, scores], expected) == (0, 0, True)
+    assert compare([rows[::-1], boxes, scores], expected) == (0, 0, False)
     one_of_all = pytest.approx(1 / (2 * len(rows) - 1))
     assert compare([rows[1:], boxes, scores], expected) == (0, one_of_all, False)
     assert compare([rows, boxes, scores * 1.5], expected) == (pytest.approx(0.5), 0, False)
