@@ -133,9 +133,8 @@ typedef enum {
   GRT_PASS_MASK_TAILS,        // classes: lists, boxes
   GRT_PASS_CHOOSE_SELECTED,   // classes: lists, limit
   GRT_PASS_WRITE_SELECTED,    // classes: lists, boxes
+  GRT_PASS_KINDS,
 } grt_pass_kind;
-
-enum { GRT_PASS_KINDS = GRT_PASS_WRITE_SELECTED + 1 };
 
 typedef struct {
   grt_pass_kind kind;

@@ -34,6 +34,8 @@ GRT_KERNEL_INLINE void grt_pass_item(grt_pass_kind kind, const grt_pass *pass, s
     case GRT_PASS_WRITE_SELECTED:
       grt_write_selected(&pass->classes, i);
       break;
+    case GRT_PASS_KINDS:
+      break;
   }
 }
 

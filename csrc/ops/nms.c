@@ -6,7 +6,6 @@
 
 #include "base/checked.h"
 #include "base/half.h"
-#include "device/cuda_device.h"
 #include "device/cuda_mailbox.h"
 #include "ops/kernel_call.h"
 

@@ -8,7 +8,7 @@
 namespace grt {
 
 // Each kernel of launch_chained calls this before it touches global memory. Its pointers must not
-// be __restrict__, which would let the compiler load from them earlier.
+// be __restrict__ or read by __ldg, which would let the compiler load from them earlier.
 __device__ inline void await_earlier_work() {
 #if __CUDA_ARCH__ >= 900
   asm volatile("griddepcontrol.wait;" ::: "memory");

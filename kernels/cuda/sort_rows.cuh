@@ -87,7 +87,7 @@ struct Rows {
   __device__ void load_keys_from(const Bits *data, const uint32_t (&offsets)[N],
                                  Key (&out_keys)[N]) const {
 #pragma unroll
-    for (int i = 0; i < N; ++i) out_keys[i] = __ldg(data + offsets[i]);
+    for (int i = 0; i < N; ++i) out_keys[i] = data[offsets[i]];
     if (sizeof(Bits) > 1 && sort.type.kind == GRT_SCALAR_FLOAT) {
       to_keys({GRT_SCALAR_FLOAT, sizeof(Bits)}, out_keys);
     } else {
