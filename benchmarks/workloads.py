@@ -111,5 +111,5 @@ def make_picture(shape: tuple[int, ...], seed: int) -> np.ndarray:
     for _ in range(12):
         top, bottom = np.sort(rng.integers(shape[2], size=2))
         left, right = np.sort(rng.integers(shape[3], size=2))
-        picture[0, :, top:bottom, left:right] = rng.uniform(-2, 2, (3, 1, 1))
+        picture[0, :, top:bottom, left:right] = rng.uniform(-2, 2, (shape[1], 1, 1))
     return picture + 0.5 * rng.standard_normal(shape, "float32")

@@ -29,6 +29,12 @@ def test_a_file_is_compared(tmp_path):
     assert float(ratio) > 0
 
 
+@pytest.mark.parametrize("channels", [1, 3, 128])
+def test_a_files_input_may_have_any_number_of_channels(channels):
+    x = importlib.import_module("compare_onnx").seeded_input((2, channels, 8, 8), "float32", 0)
+    assert (x.shape, x.dtype) == ((2, channels, 8, 8), "float32")
+
+
 @pytest.mark.parametrize(
     ("ours", "peer", "fault"),
     [
